@@ -1,0 +1,74 @@
+"""The command that shows mien at work on the photos it ships."""
+
+import io
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+from PIL import Image
+from typer import Option
+
+from mien.cli import options
+from mien.cli.faces import NAMING, FaceOutput
+from mien.cli.output import tell
+from mien.collection.outputs import Outputs
+from mien.media.drawing import draw
+from mien.recognition.gallery import Gallery
+
+SAMPLES = Path(__file__).parent.parent / "samples"
+ENROLLED = ("s5", "s6", "s10", "s22")
+ASKED = (
+    *(f"{name}-4.png" for name in ENROLLED),
+    "s11-1.png",
+    "s35-1.png",
+    "astronaut.jpg",
+    "grace_hopper.jpg",
+)
+HEIGHT = 224
+
+
+def side_by_side(rows: list[list[Image.Image]]) -> Image.Image:
+    """Rows of pictures of one height as one picture."""
+    width = max(sum(image.width for image in row) for row in rows)
+    sheet = Image.new("RGB", (width, HEIGHT * len(rows)), "white")
+    for number, row in enumerate(rows):
+        left = (width - sum(image.width for image in row)) // 2
+        for image in row:
+            sheet.paste(image, (left, HEIGHT * number))
+            left += image.width
+    return sheet
+
+
+def demo(
+    out: Annotated[
+        Path,
+        Option("--out", "--draw", metavar="DIR", file_okay=False, help="Where to write demo.jpg."),
+    ] = Path("mien-demo"),
+    as_json: options.AsJson = False,
+    as_csv: options.AsCsv = False,
+    threads: options.Threads = None,
+) -> None:
+    """Enrol four people, then identify other photos of them and four strangers.
+
+    Your own gallery is not touched.
+    """
+    pictures = []
+    with (
+        FaceOutput(as_json, as_csv, NAMING) as output,
+        tempfile.TemporaryDirectory() as folder,
+        Gallery(Path(folder) / "demo.mien") as gallery,
+    ):
+        for name in ENROLLED:
+            gallery.enroll(name, [SAMPLES / f"{name}-{number}.png" for number in (1, 2, 3)])
+        tell(
+            f"enrolled ORL's subjects {', '.join(ENROLLED)} from three photos each; the others are strangers"
+        )
+        for file in ASKED:
+            with Image.open(SAMPLES / file) as photo:
+                image = photo.resize((photo.width * HEIGHT // photo.height, HEIGHT))
+            faces = gallery.identify(image)
+            output.picture(file, image.size, faces)
+            pictures.append(draw(image, faces))
+    content = io.BytesIO()
+    side_by_side([pictures[:4], pictures[4:]]).save(content, "JPEG", quality=90)
+    tell(f"wrote {Outputs(out).write('demo', '.jpg', content.getvalue())}")

@@ -1,0 +1,71 @@
+"""Faces as the records and rows that the commands print."""
+
+from collections.abc import Iterator, Sequence
+
+from mien.cli.output import Output, Record
+from mien.faces import Face
+
+NAMING = ("name", "candidate", "probability")
+PLACES = (
+    "x1",
+    "y1",
+    "x2",
+    "y2",
+    *(f"{p}_{axis}" for p in ("left_eye", "right_eye", "nose", "mouth") for axis in "xy"),
+)
+
+
+class FaceOutput(Output):
+    """Pictures and their faces. `fields` are the parts of a `Face` beyond its place to be shown."""
+
+    def __init__(
+        self, as_json: bool, as_csv: bool, fields: Sequence[str] = (), leading: Sequence[str] = ()
+    ) -> None:
+        table = ["path", *fields, "confidence", "box", *([] if fields else ["eyes"])]
+        columns = ["path", *leading, "width", "height", *PLACES, "confidence", *fields, "error"]
+        super().__init__(as_json, as_csv, table, columns)
+        self.fields = fields
+
+    def error(self, path: str, cause: str, **leading: float) -> None:
+        """Print an input that could not be read."""
+        self.fail(path, cause)
+        if not self.is_table:
+            self.write({"path": path, **leading, "error": cause})
+
+    def picture(
+        self, path: str, size: tuple[int, int], faces: Sequence[Face], **leading: float
+    ) -> None:
+        """Print a picture's faces."""
+        head = {"path": path, **leading, "width": size[0], "height": size[1]}
+        records = [self.record(face) for face in faces]
+        self.write(head | {"faces": records}, self.rows(head, records))
+
+    def record(self, face: Face) -> Record:
+        """A face as JSON has it."""
+        left, right, nose, mouth = face.points.round(2).tolist()
+        place = {
+            "box": [round(side, 2) for side in face.box],
+            "eyes": [left, right],
+            "nose": nose,
+            "mouth": mouth,
+        }
+        return place | {field: getattr(face, field) for field in ("confidence", *self.fields)}
+
+    def rows(self, head: Record, records: list[Record]) -> Iterator[Record]:
+        """A row for each face, or one for a picture without any."""
+        if not records:
+            yield head | {"box": "no face"}
+        for face in records:
+            numbers = [
+                *face["box"],
+                *face["eyes"][0],
+                *face["eyes"][1],
+                *face["nose"],
+                *face["mouth"],
+            ]
+            row = head | face | dict(zip(PLACES, numbers, strict=True))
+            if self.is_table:
+                row["box"] = "{:.0f},{:.0f} to {:.0f},{:.0f}".format(*numbers)
+                row["eyes"] = "{:.1f},{:.1f} and {:.1f},{:.1f}".format(*numbers[4:])
+                row["name"] = face.get("name") or "unknown"
+            yield row

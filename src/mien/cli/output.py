@@ -1,0 +1,151 @@
+"""Results on stdout as a table, JSON or CSV; progress and problems on stderr."""
+
+import csv
+import json
+import sys
+import time
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Self, TypeVar
+
+import typer
+
+Item = TypeVar("Item")
+Record = dict[str, Any]
+
+BIDI = {chr(code) for code in (*range(0x202A, 0x202F), *range(0x2066, 0x206A))}
+
+
+def printable(text: str) -> str:
+    """Text with whatever a terminal would obey spelled out."""
+    if text.isprintable():
+        return text
+    return "".join(
+        ascii(c)[1:-1] if c in BIDI or unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") else c
+        for c in text
+    )
+
+
+def tell(message: str) -> None:
+    """Say something on stderr."""
+    print(f"mien: {printable(message)}", file=sys.stderr)
+
+
+def width_of(text: str) -> int:
+    """The columns that text takes in a terminal."""
+    if text.isascii():
+        return len(text)
+    return sum(
+        0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF")
+        for c in text
+    )
+
+
+def inert(value: object) -> object:
+    """A CSV cell that no spreadsheet takes for a formula."""
+    risky = isinstance(value, str) and (
+        value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith(("\t", "\r"))
+    )
+    return f"'{value}" if risky else value
+
+
+class Output:
+    """Records printed as they come. Leaving the `with` block after a failure exits with status 1.
+
+    A table holds back its first rows for a moment, to size its columns by them.
+    """
+
+    def __init__(
+        self, as_json: bool, as_csv: bool, table: Sequence[str], columns: Sequence[str] = ()
+    ) -> None:
+        if as_json and as_csv:
+            raise typer.BadParameter("choose --json or --csv, not both")
+        self.as_json, self.as_csv, self.is_table = as_json, as_csv, not (as_json or as_csv)
+        self.table, self.columns = table, columns or table
+        self.held: list[list[str]] | None = [list(table)]
+        self.widths: list[int] = []
+        self.since: float | None = None
+        self.failed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        if self.as_csv and self.since is None and failure is None:
+            csv.writer(sys.stdout, lineterminator="\n").writerow(self.columns)
+        self.release()
+        if self.failed and failure is None:
+            raise typer.Exit(1)
+
+    def fail(self, path: str, cause: str) -> None:
+        """Name an input that failed."""
+        self.failed = True
+        tell(f"{path}: {cause}")
+
+    def write(self, record: Record, rows: Iterable[Record] | None = None) -> None:
+        """Print a record as JSON, or its flat `rows` (by default, itself) in a table or as CSV."""
+        rows = [record] if rows is None else rows
+        first, self.since = self.since is None, self.since or time.monotonic()
+        if self.as_json:
+            print(json.dumps(record))
+        elif self.as_csv:
+            lines = [[inert(row.get(column)) for column in self.columns] for row in rows]
+            for line in [self.columns] * first + lines:
+                quoting = (
+                    csv.QUOTE_ALL if any("\r" in str(cell) for cell in line) else csv.QUOTE_MINIMAL
+                )
+                csv.writer(sys.stdout, lineterminator="\n", quoting=quoting).writerow(line)
+        else:
+            for row in rows:
+                cells = [self.cell(row.get(column)) for column in self.table]
+                self.line(cells) if self.held is None else self.held.append(cells)
+            if self.held and (len(self.held) > 500 or time.monotonic() - self.since > 2):
+                self.release()
+        sys.stdout.flush()
+
+    @staticmethod
+    def cell(value: object) -> str:
+        """A value as a table shows it."""
+        return (
+            ""
+            if value is None
+            else f"{value:.3f}"
+            if isinstance(value, float)
+            else printable(str(value))
+        )
+
+    def release(self) -> None:
+        """Print the rows held back."""
+        if self.held and len(self.held) > 1:
+            held, self.held = self.held, None
+            self.widths = [max(map(width_of, column)) for column in zip(*held, strict=True)]
+            for cells in held:
+                self.line(cells)
+
+    def line(self, cells: list[str]) -> None:
+        """Print a row of the table."""
+        padded = (
+            cell + " " * (width - width_of(cell))
+            for cell, width in zip(cells, self.widths, strict=True)
+        )
+        print("  ".join(padded).rstrip())
+
+
+def progress(items: Iterable[Item], what: str, total: int | None = None) -> Iterator[Item]:
+    """Pass items on, under a progress bar if stderr is a terminal and there may be several."""
+    if total == 1 or not sys.stderr.isatty():
+        yield from items
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    with bars.Progress(
+        bars.TextColumn(what),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeRemainingColumn(),
+        console=Console(stderr=True, soft_wrap=True),
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
+    ) as bar:
+        yield from bar.track(items, total)

@@ -1,0 +1,1 @@
+"""Work through many files: in parallel, resumably, and into folders of results."""

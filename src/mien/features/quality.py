@@ -1,0 +1,36 @@
+"""Whether a face shows enough to be known by."""
+
+import numpy as np
+
+from mien.faces import Array, Face
+from mien.features.alignment import embedding_window
+from mien.media.pictures import Picture
+
+SMALLEST = 32
+"""The least sqrt(width * height) of a face's box, in pixels."""
+
+LEAST_DETAIL = 0.2
+
+
+def detail(picture: Picture, points: Array) -> float:
+    """The curvature of the aligned face's grey levels at a fine scale over that at a coarser one.
+
+    The ratio does not depend on light or contrast, and falls as the face is blurred.
+    """
+    grey = picture.cut(embedding_window(points))[14:58, 10:46].sum(2, dtype=np.float32)
+    grey = grey[:-1, :-1] + grey[1:, :-1] + grey[:-1, 1:] + grey[1:, 1:]  # noise is not detail
+
+    def ratio(rows: Array) -> float:
+        fine, coarse = (
+            np.abs(rows[2 * n :] + rows[: -2 * n] - 2 * rows[n:-n]).mean() for n in (2, 5)
+        )
+        return float(fine / (coarse + 12))
+
+    return min(ratio(grey), ratio(grey.T))
+
+
+def flaw(picture: Picture, face: Face) -> str | None:
+    """Why a face should not stand for its person, or None."""
+    if face.size < SMALLEST:
+        return f"too small: {int(face.size)} pixels, where {SMALLEST} are needed"
+    return "too blurred" if detail(picture, face.points) < LEAST_DETAIL else None

@@ -1,0 +1,30 @@
+"""What the default locator's networks see and say; shared by training and running."""
+
+import numpy as np
+
+from mien.faces import Array, box_centres, box_sides
+from mien.media.windows import Window
+
+STRIDES = (8, 16, 32)
+"""The spacing of the wide pass's three layers."""
+
+BOX_UNIT = 3
+"""The wide pass gives a box's sides as the logarithm of a multiple of this many strides."""
+
+CLOSE_UP = 64
+"""The side of the close-up's window."""
+
+
+def cells(height: int, width: int) -> Array:
+    """(x, y, stride) of each of the wide pass's outputs, in their order."""
+    layers = []
+    for stride in STRIDES:
+        y, x = np.mgrid[: height // stride, : width // stride].reshape(2, -1) * stride
+        layers.append(np.stack([x + (stride - 1) / 2, y + (stride - 1) / 2, 0 * x + stride], 1))
+    return np.concatenate(layers).astype(np.float32)
+
+
+def box_window(box: Array, zoom: float = 1.0) -> Window:
+    """The upright window in which the close-up first sees a box."""
+    (x, y), (width, height) = box_centres(box).tolist(), box_sides(box).tolist()
+    return Window(x, y, 0.7 * (width + height) / zoom / CLOSE_UP, 0.0, (CLOSE_UP, CLOSE_UP))

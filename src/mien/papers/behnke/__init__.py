@@ -1,0 +1,1 @@
+"""Behnke (2002), Learning Face Localization using Hierarchical Recurrent Networks."""

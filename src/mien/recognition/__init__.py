@@ -1,0 +1,1 @@
+"""Name faces: the RBF network, its calibration, the gallery, and grouping."""

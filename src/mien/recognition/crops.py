@@ -1,0 +1,46 @@
+"""What a gallery keeps of a photo: enough of the face to describe it with any later model."""
+
+import io
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from mien.faces import Array, Face, box_centres, box_sizes
+from mien.features.extractors import Features
+from mien.media.images import load
+from mien.media.pictures import Picture
+
+FACE_SIZE = 112
+"""A larger face is shrunk to this."""
+
+
+@dataclass(frozen=True)
+class Crop:
+    """A JPEG twice as wide as the face in it, and that face's (4, 2) points."""
+
+    jpeg: bytes
+    points: Array
+
+    @classmethod
+    def of(cls, picture: Picture, face: Face) -> "Crop":
+        """Cut a face out of its picture."""
+        box, points = ((np.array(p) + 0.5) / picture.scale for p in (face.box, face.points))
+        size = max(box_sizes(box), 2.3 * np.linalg.norm(points[3] - points[:2].mean(0)))
+        corners = np.clip(box_centres(box) + [[-size], [size + 1]], 0, picture.held_size).astype(
+            int
+        )
+        extent = corners[1] - corners[0]
+        sides = np.ceil(extent * min(1, FACE_SIZE / size)).astype(int)
+        region = tuple(corners.ravel().tolist())
+        image = picture.image.resize(
+            sides.tolist(), Image.Resampling.BICUBIC, region, reducing_gap=3
+        )
+        image.info.clear()  # a comment would be saved with it
+        file = io.BytesIO()
+        image.save(file, "JPEG", quality=95)
+        return cls(file.getvalue(), (points - corners[0]) * sides / extent - 0.5)
+
+    def vector(self, features: Features) -> Array:
+        """Describe the face."""
+        return features(load(self.jpeg), self.points[None])[0]

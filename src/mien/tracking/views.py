@@ -1,0 +1,85 @@
+"""Choose the views of a video that are worth enrolling."""
+
+import hashlib
+import os
+from dataclasses import dataclass, field
+from typing import Unpack
+
+import numpy as np
+
+from mien.errors import FaceError
+from mien.features.extractors import unit
+from mien.features.quality import flaw
+from mien.localization.locator import Search
+from mien.media.pictures import Picture
+from mien.media.video import Video
+from mien.recognition.calibration import FALSE_ACCEPT_RATE
+from mien.recognition.comparison import default_matcher
+from mien.recognition.crops import Crop
+from mien.recognition.photos import Photo, Pick, check_pick, subject_of
+from mien.tracking.evidence import View, best_different, quality
+from mien.tracking.frames import track
+
+INTERVAL = 0.15
+"""Seconds between the frames that are considered."""
+
+
+@dataclass
+class Subject:
+    """An unbroken stretch of a track: its best views, and the frames in which it stood out."""
+
+    views: list[View] = field(default_factory=list)
+    frames: int = 0
+
+
+def best_views(video: Video, *, pick: Pick | None = None, **search: Unpack[Search]) -> list[Photo]:
+    """Up to eight good, different views of a video's main person, to pass to `Gallery.enroll`.
+
+    Raises `FaceError` unless one person is the subject of most frames that show a face.
+    """
+    check_pick(pick)
+    matcher = default_matcher()
+    current: dict[int | None, Subject] = {}
+    subjects: list[Subject] = []
+    considered, due = 0, 0.0
+    for frame in track(video, **search):
+        for number in frame.breaks:
+            current.pop(number, None)
+        if frame.image is None or not frame.faces or frame.time < due:
+            continue
+        picture, considered, due = Picture(frame.image), considered + 1, frame.time + INTERVAL
+        main = subject_of(frame.faces, picture.size, pick)
+        if main is None or flaw(picture, face := frame.faces[main]):
+            considered -= main is not None
+            continue
+        if face.track not in current:
+            subjects.append(current.setdefault(face.track, Subject()))
+        subject = current[face.track]
+        view = View(
+            matcher.features(picture, face.points[None])[0], quality(face), Crop.of(picture, face)
+        )
+        subject.views, subject.frames = best_different([*subject.views, view]), subject.frames + 1
+    if not considered:
+        raise FaceError("no face that is large and sharp enough")
+    person = Subject()
+    for subject in sorted(subjects, key=lambda subject: -subject.frames):
+        vectors = np.array([view.vector for view in person.views or subject.views])
+        pooled = unit(np.sum([view.vector for view in subject.views], axis=0))
+        if (
+            matcher.among(vectors, least_people=400).match(pooled, FALSE_ACCEPT_RATE).accepted
+            or not person.views
+        ):
+            person = Subject(
+                best_different(person.views + subject.views), person.frames + subject.frames
+            )
+    if person.frames < 2 / 3 * considered:
+        raise FaceError(
+            "several faces, and no one person stands out; trim the video, or use --pick"
+        )
+    source = os.fspath(video) if isinstance(video, str | os.PathLike) else "<video>"
+    crops = [
+        view.crop
+        for view in person.views
+        if view.crop and view.quality >= person.views[0].quality / 2
+    ]
+    return [Photo(source, hashlib.sha256(crop.jpeg).hexdigest(), [crop], 0) for crop in crops]

@@ -1,0 +1,1 @@
+"""Train and export the networks. This is the only package that imports PyTorch."""

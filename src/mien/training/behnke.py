@@ -1,0 +1,222 @@
+"""Train Behnke's network (section 4): backpropagation through time, by RPROP or by Adam."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from mien.evaluation.metrics import d_eye
+from mien.faces import Array
+from mien.localization import behnke
+from mien.media.images import Source, load
+from mien.training import export, loop, pyramid
+
+Optimiser = Literal["adam", "rprop"]
+STEPS = {"adam": 9000, "rprop": 5000}
+FINER = 4
+"""Pictures are kept this many times finer than the network's input, to be moved without blur."""
+
+
+class Behnke(nn.Module):
+    """The paper's network. The first two excitatory quantities of L0 to L2 are the eyes' blobs."""
+
+    def __init__(self, colours: int = 1) -> None:
+        super().__init__()
+        self.pyramid = pyramid.Pyramid(pyramid.behnke(colours))
+        signed = [link for link in self.pyramid.links if link.signed]
+        fan_in: Counter[str] = Counter()
+        for link in signed:
+            size = self.pyramid.templates(link)[0][0]
+            fan_in[link.target] += len(size) if link.kind == "spread" else size.numel()
+        for link in signed:  # a gain below 1 around every loop, with inhibition to match
+            excitatory, inhibitory = self.pyramid.templates(link)
+            excitatory.uniform_(0, 2 / fan_in[link.target])
+            inhibitory.uniform_(-3 / fan_in[link.target], 0)
+
+    def run(
+        self, levels: list[Tensor], iterations: int, state: pyramid.State | None = None
+    ) -> list[pyramid.State]:
+        """The state after each iteration."""
+        states: list[pyramid.State] = self.pyramid(
+            {f"X{z}": x for z, x in enumerate(levels)}, iterations, state
+        )
+        return states
+
+    def forward(self, x0: Tensor, x1: Tensor, x2: Tensor, state: Tensor) -> tuple[Tensor, ...]:
+        """One iteration, as exported: the next state less the start values, and the outputs."""
+        start = self.pyramid.start(x0.shape[0])
+        parts = state.split([value.shape[1:].numel() for value in start.values()], 1)
+        before = {
+            name: v + part.reshape(v.shape)
+            for (name, v), part in zip(start.items(), parts, strict=True)
+        }
+        (after,) = self.run([x0, x1, x2], 1, before)
+        return torch.cat([(after[name] - v).flatten(1) for name, v in start.items()], 1), *outputs(
+            after
+        )
+
+
+def outputs(state: pyramid.State) -> list[Tensor]:
+    """The blobs at each resolution."""
+    return [state[f"E{z}"][:, :2] for z in range(3)]
+
+
+def error(states: list[pyramid.State], wanted: list[Tensor]) -> Tensor:
+    """Equation 2, as a mean over the pictures."""
+    squares = [
+        t * (found.float() - blobs).square().sum()
+        for t, state in enumerate(states, 1)
+        for found, blobs in zip(outputs(state), wanted, strict=True)
+    ]
+    return torch.stack(squares).sum() / len(wanted[0])
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Pictures (n, colours, 144, 192) and their eyes (n, 2, 2) on the network's finest grid."""
+
+    pictures: Tensor
+    eyes: Array
+
+    @classmethod
+    def read(cls, labelled: Sequence[tuple[Source, Array]], colours: int) -> "Examples":
+        """Decode pictures whose eyes are known."""
+        pictures, places = [], []
+        for image, eyes in labelled:
+            grid, steps, origin = behnke.subsample(load(image).image, colours, FINER)
+            pictures.append(torch.from_numpy(grid).half())
+            places.append(((eyes - origin) / steps + 0.5) / FINER - 0.5)
+        return cls(torch.stack(pictures), np.array(places))
+
+    def plain(self, chosen: Array) -> tuple[Array, Array]:
+        """Some pictures at the network's size, and their eyes."""
+        return functional.avg_pool2d(self.pictures[chosen].float(), FINER).numpy(), self.eyes[
+            chosen
+        ]
+
+    def varied(self, chosen: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Likewise, each mirrored, moved, scaled, rolled and relit at random."""
+        count, half = len(chosen), np.array([behnke.WIDTH, behnke.HEIGHT]) / 2
+        turn = np.exp(rng.uniform(-0.15, 0.15, count) + 1j * rng.uniform(-0.15, 0.15, count))
+        flip = rng.choice((-1, 1), count)
+        matrix = np.array(
+            [[turn.real * flip, -turn.imag], [turn.imag * flip, turn.real]]
+        ).transpose(2, 0, 1)
+        eyes = self.eyes[chosen] + 0.5 - half
+        shift = rng.uniform(-1, 1, (count, 1, 2)) * (4, 3)
+        moved = (eyes - shift) @ np.linalg.inv(matrix).transpose(0, 2, 1)
+        moved = np.where(flip[:, None, None] < 0, moved[:, ::-1], moved) + half - 0.5
+        theta = np.concatenate([matrix * half, shift.transpose(0, 2, 1)], 2) / half[:, None]
+        pictures = self.pictures[chosen].float()
+        grid = functional.affine_grid(
+            torch.tensor(theta).float(), list(pictures.shape), align_corners=False
+        )
+        pictures = functional.grid_sample(
+            pictures, grid, padding_mode="border", align_corners=False
+        )
+        gamma = np.exp(rng.uniform(-0.35, 0.35, (count, 1, 1, 1))).astype(np.float32)
+        return functional.avg_pool2d(pictures, FINER).numpy() ** gamma, moved
+
+
+def subset(step: int, steps: int, count: int, seed: int) -> Array:
+    """RPROP's random subset, which grows from 16 pictures to 96 as the steps shrink."""
+    size = min(count, round(16 * 6 ** ((step / steps) ** 2)))
+    return np.random.default_rng([seed, step, 1]).choice(count, size, replace=False)
+
+
+def step_limits(step: int, steps: int) -> tuple[float, float]:
+    """RPROP's least and greatest step.
+
+    On changing subsets a gradient's sign often flips by chance, which halves a step more than the
+    next agreement restores. Without the lower limit, learning stalls long before it is done.
+    """
+    least = 6e-4 * min((step + 1) / 50, (1 - step / steps) ** 1.5)
+    return least, 5 * least
+
+
+def fit(
+    examples: Examples,
+    optimiser: Optimiser,
+    steps: int,
+    seed: int,
+    checkpoint: Path,
+    start: Path | None = None,
+) -> Behnke:
+    """Train up to step `steps`, going on from `checkpoint` if it exists, or else from `start`."""
+    torch.manual_seed(seed)
+    device = loop.best_device()
+    network = Behnke(examples.pictures.shape[1]).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    if start:
+        loop.load_weights(network, start)
+    stepper = (
+        torch.optim.Adam(network.parameters())
+        if optimiser == "adam"
+        else torch.optim.Rprop(network.parameters(), 1e-4)
+    )
+    progress = loop.Progress(network, [stepper], checkpoint, steps)
+    for step in range(progress.first, steps):
+        rng = np.random.default_rng([seed, step])
+        if optimiser == "adam":
+            chosen = rng.integers(len(examples.eyes), size=16)
+            stepper.param_groups[0]["lr"] = 2e-3 * loop.rate_factor(step, steps)
+        else:
+            chosen = subset(step, steps, len(examples.eyes), seed)
+            stepper.param_groups[0]["step_sizes"] = step_limits(step, steps)
+        grids, eyes = examples.varied(chosen, rng)
+        levels, wanted = (
+            [torch.from_numpy(a).to(device) for a in part]
+            for part in (behnke.inputs(grids), behnke.blobs(eyes))
+        )
+        loss = error(network.run(levels, behnke.ITERATIONS), wanted)
+        network.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        nn.utils.clip_grad_norm_(network.parameters(), 500)
+        stepper.step()
+        network.pyramid.keep_signs()
+        progress.after(step, loss.item(), lambda: check(network, examples))
+    return network  # type: ignore[no-any-return]
+
+
+def check(network: Behnke, examples: Examples) -> dict[str, float]:
+    """`d_eye` on some of the pictures, as they are."""
+    grids, eyes = examples.plain(np.arange(len(examples.eyes))[:: len(examples.eyes) // 200 + 1])
+    levels = [
+        torch.from_numpy(level).to(next(network.parameters()).device)
+        for level in behnke.inputs(grids)
+    ]
+    finest = outputs(network.run(levels, behnke.ITERATIONS)[-1])[0].cpu().numpy()
+    errors = d_eye(np.array([behnke.read_eyes(each)[0] for each in finest]), eyes)
+    return {"median d_eye": float(np.median(errors)), "under 0.25": float(np.mean(errors < 0.25))}
+
+
+def train(
+    examples: Examples,
+    optimiser: Optimiser,
+    steps: int | None,
+    seed: int,
+    path: Path,
+    start: Path | None = None,
+) -> Path:
+    """Train, and write the ONNX file `path` with a half-precision checkpoint beside it."""
+    steps = STEPS[optimiser] if steps is None else steps
+    network = fit(
+        examples, optimiser, steps, seed, path.with_suffix(f".{optimiser}-{seed}.resume"), start
+    )
+    loop.save_half(network, path.with_suffix(".pt"))
+    write(network, path)
+    return path
+
+
+def write(network: Behnke, path: Path) -> None:
+    """Export one iteration. At 66,390 weights there is nothing to gain from int8."""
+    colours = network.pyramid.configuration.quantities["X0"]
+    levels = behnke.inputs(np.zeros((2, colours, behnke.HEIGHT, behnke.WIDTH), np.float32))
+    state = torch.zeros(2, sum(value.numel() for value in network.pyramid.start(1).values()))
+    inputs = {f"X{z}": torch.from_numpy(level) for z, level in enumerate(levels)} | {"state": state}
+    path.write_bytes(export.to_onnx(network, inputs, (0,), "behnke").SerializeToString())

@@ -1,0 +1,74 @@
+"""Rewrite a quantised graph into one with the same results that ONNX Runtime runs faster."""
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+from onnx.helper import make_node
+
+from mien.faces import Array
+
+TO_CHANNELS_LAST, TO_PLANES = (0, 2, 3, 1), (0, 3, 1, 2)
+
+
+class Rewriter:
+    """A graph's nodes and constants, open to change."""
+
+    def __init__(self, graph: onnx.GraphProto) -> None:
+        self.graph, self.nodes = graph, list(graph.node)
+        self.constants = {tensor.name: tensor for tensor in graph.initializer}
+
+    def constant(self, name: str, value: Array) -> str:
+        """Add or replace a constant."""
+        self.constants[name] = numpy_helper.from_array(value, name)
+        return name
+
+    def read_bytes(self, zero: int, scale: float) -> None:
+        """Feed the picture's bytes straight to a stem whose windows do not overlap.
+
+        Each row of a window becomes the channels of one pixel, since three channels are too few
+        for the fast kernel. The stem was calibrated for inputs of (byte - `zero`) * `scale`.
+        """
+        stem = next(node for node in self.nodes if node.op_type == "QLinearConv")
+        given = [numpy_helper.to_array(self.constants[name]) for name in stem.input[1:4]]
+        if not (np.isclose(given[0], scale) and given[1] == zero):
+            return  # the samples never reached black or white, so bytes are not its levels
+        outputs, colours, height, width = given[2].shape
+        weights = given[2].transpose(0, 3, 1, 2).reshape(outputs, width * colours, height, 1)
+        self.constant(stem.input[3], weights)
+        shape = self.constant("rows_shape", np.array([0, 0, -1, width * colours]))
+        self.nodes[self.nodes.index(stem)] = make_node(
+            "QLinearConv", ["rows", *stem.input[1:]], stem.output, strides=(height, 1)
+        )
+        self.nodes[:0] = [
+            make_node("Reshape", [self.graph.input[0].name, shape], ["packed"]),
+            make_node("Transpose", ["packed"], ["rows"], perm=TO_PLANES),
+        ]
+
+    def double_by_copying(self) -> None:
+        """Replace each doubling in size, which goes byte by byte, with copies of whole pixels."""
+        makers = {node.output[0]: node for node in self.nodes}
+        for node in [node for node in self.nodes if node.op_type == "Resize"]:
+            channels = self.constants[makers[node.input[0]].input[3]].dims[0]
+            last, wide, tall, whole, shape = (f"{node.output[0]}_{step}" for step in range(5))
+            place = self.nodes.index(node)
+            self.nodes[place : place + 1] = [
+                make_node("Transpose", node.input[:1], [last], perm=TO_CHANNELS_LAST),
+                make_node("Concat", [last, last], [wide], axis=3),
+                make_node("Concat", [wide, wide], [tall], axis=2),
+                make_node(
+                    "Reshape", [tall, self.constant(shape, np.array([0, -1, 0, channels]))], [whole]
+                ),
+                make_node("Transpose", [whole], node.output, perm=TO_PLANES),
+            ]
+
+    def finish(self) -> None:
+        """Put back what the outputs need, and nothing else."""
+        needed, kept = {output.name for output in self.graph.output}, []
+        for node in reversed(self.nodes):
+            if needed.intersection(node.output):
+                needed.update(node.input)
+                kept.append(node)
+        constants = [tensor for name, tensor in self.constants.items() if name in needed]
+        del self.graph.node[:], self.graph.initializer[:], self.graph.value_info[:]
+        self.graph.node.extend(reversed(kept))
+        self.graph.initializer.extend(constants)
