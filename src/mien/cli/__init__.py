@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import mien
-from mien.cli import demo, enrolling, people, photos, research, video
+from mien.cli import demo, enrolling, grouping, people, photos, research, video
 from mien.cli.output import tell
 
 app = typer.Typer(
@@ -22,8 +22,9 @@ for command in (
     enrolling.enroll,
     photos.identify,
     photos.compare,
+    photos.describe,
     video.track,
-    photos.cluster,
+    grouping.cluster,
     enrolling.calibrate,
     demo.demo,
     research.evaluate,

@@ -61,7 +61,8 @@ def demo(
         for name in ENROLLED:
             gallery.enroll(name, [SAMPLES / f"{name}-{number}.png" for number in (1, 2, 3)])
         tell(
-            f"enrolled ORL's subjects {', '.join(ENROLLED)} from three photos each; the others are strangers"
+            f"enrolled ORL's subjects {', '.join(ENROLLED)} from three photos each; the others "
+            "are strangers"
         )
         for file in ASKED:
             with Image.open(SAMPLES / file) as photo:

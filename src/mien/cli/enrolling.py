@@ -2,19 +2,21 @@
 
 import os
 from collections import Counter
-from dataclasses import asdict
-from pathlib import Path
+from dataclasses import asdict, replace
 from typing import Annotated
 
 from typer import Argument, Option
 
 from mien.cli import options
+from mien.cli.batches import drawn
 from mien.cli.output import Output, progress, tell
 from mien.collection.groups import UNNAMED
+from mien.collection.survey import Result
 from mien.errors import DataError, FaceError, VideoError
 from mien.localization.locator import MIN_CONFIDENCE, MIN_FACE, Search
-from mien.media import video
 from mien.media.folders import by_person, pictures_in
+from mien.media.video import is_video
+from mien.recognition.enrolment import Enrolment
 from mien.recognition.gallery import Gallery
 from mien.recognition.photos import Photo, Pick
 from mien.recognition.records import normal_name
@@ -23,12 +25,23 @@ from mien.tracking.views import best_views
 
 def photos_of(path: str, pick: Pick | None, search: Search) -> list[str | Photo]:
     """A photo's path, or the best views in a video."""
-    if Path(path).suffix.lower() not in video.SUFFIXES:
+    if not is_video(path):
         return [path]
     try:
         return [*best_views(path, pick=pick, **(search | Search(rotate=False)))]
     except (FaceError, VideoError) as error:
         return [Photo(path, problem=str(error))]
+
+
+def print_report(report: Enrolment, output: Output) -> None:
+    """Print what became of a photo."""
+    fields = ("name", "status", "reason", "face_id", "warnings")
+    record = {"path": report.source} | {field: getattr(report, field) for field in fields}
+    if report.reason:
+        output.failed, record["error"] = True, report.reason
+    warnings = "; ".join(report.warnings)
+    note = report.reason or (warnings and f"warning: {warnings}")
+    output.write(record, [record | {"warnings": warnings, "note": note}])
 
 
 def enroll(
@@ -48,6 +61,7 @@ def enroll(
     rotate: options.Rotate = False,
     as_json: options.AsJson = False,
     as_csv: options.AsCsv = False,
+    draw: options.Draw = None,
     threads: options.Threads = None,
 ) -> None:
     """Add people to the gallery. Without --name, each sub-folder or loose file names its person."""
@@ -60,6 +74,7 @@ def enroll(
     )
     albums = by_person(paths) if name is None else {normal_name(name): list(pictures_in(paths))}
     counts: Counter[str] = Counter()
+    taken: list[Result] = []
     with (
         output,
         Gallery(gallery, features=features, input_range=options.parse_range(input_range)) as known,
@@ -78,28 +93,18 @@ def enroll(
         if not (total := sum(map(len, people.values()))):
             output.fail(", ".join(paths), "no pictures of a named person")
         for report in progress(known.enroll_many(people, pick=pick, **search), "photos", total):
-            record = asdict(report)
-            record = {"path": record.pop("source"), **record}
-            if report.reason:
-                output.failed, record["error"] = True, report.reason
-            warnings = "; ".join(report.warnings)
-            output.write(
-                record,
-                [
-                    record
-                    | {
-                        "warnings": warnings,
-                        "note": report.reason or (warnings and f"warning: {warnings}"),
-                    }
-                ],
-            )
+            print_report(report, output)
             counts[report.status] += 1
+            if draw and report.face and not is_video(report.source):
+                taken.append(Result(report.source, faces=[replace(report.face, name=report.name)]))
+        list(drawn(taken, draw))
         output.release()
         if counts:
             tell(f"{known.path}: " + ", ".join(f"{count} {what}" for what, count in counts.items()))
         if not known.calibrated:
             tell(
-                "these features have no threshold yet; run `mien calibrate FOLDER` before identifying"
+                "these features have no threshold yet; run `mien calibrate FOLDER` before "
+                "identifying"
             )
 
 

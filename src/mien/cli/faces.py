@@ -1,9 +1,9 @@
 """Faces as the records and rows that the commands print."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from mien.cli.output import Output, Record
-from mien.faces import Face
+from mien.faces import Array, Face
 
 NAMING = ("name", "candidate", "probability")
 PLACES = (
@@ -33,11 +33,20 @@ class FaceOutput(Output):
             self.write({"path": path, **leading, "error": cause})
 
     def picture(
-        self, path: str, size: tuple[int, int], faces: Sequence[Face], **leading: float
+        self,
+        path: str,
+        size: tuple[int, int],
+        faces: Sequence[Face],
+        vectors: Iterable[Array] = (),
+        /,
+        **leading: float,
     ) -> None:
         """Print a picture's faces."""
         head = {"path": path, **leading, "width": size[0], "height": size[1]}
         records = [self.record(face) for face in faces]
+        if "vector" in self.fields:
+            for record, vector in zip(records, vectors, strict=True):
+                record["vector"] = vector.astype(float).round(6).tolist()
         self.write(head | {"faces": records}, self.rows(head, records))
 
     def record(self, face: Face) -> Record:
@@ -49,7 +58,7 @@ class FaceOutput(Output):
             "nose": nose,
             "mouth": mouth,
         }
-        return place | {field: getattr(face, field) for field in ("confidence", *self.fields)}
+        return place | {field: getattr(face, field, None) for field in ("confidence", *self.fields)}
 
     def rows(self, head: Record, records: list[Record]) -> Iterator[Record]:
         """A row for each face, or one for a picture without any."""
@@ -68,4 +77,6 @@ class FaceOutput(Output):
                 row["box"] = "{:.0f},{:.0f} to {:.0f},{:.0f}".format(*numbers)
                 row["eyes"] = "{:.1f},{:.1f} and {:.1f},{:.1f}".format(*numbers[4:])
                 row["name"] = face.get("name") or "unknown"
+                if vector := face.get("vector"):
+                    row["vector"] = "{:+.3f} {:+.3f} {:+.3f} ...".format(*vector)
             yield row

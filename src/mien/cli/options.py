@@ -90,7 +90,7 @@ FeatureChoice = Annotated[
         "--features",
         metavar="embedding|dog|FILE",
         help="How faces are described; FILE is an ONNX model.",
-        show_default="as in the gallery",
+        show_default="the gallery's, or embedding",
     ),
 ]
 InputRange = Annotated[
@@ -151,7 +151,7 @@ def parse_range(text: str | None) -> tuple[float, float] | None:
     return low, high
 
 
-def gallery_if_any(path: Path | None) -> Gallery | None:
+def gallery_if_any(path: Path | None, features: str | None = None) -> Gallery | None:
     """The gallery that was named, or else the default one if there is one."""
-    gallery = Gallery(path)
+    gallery = Gallery(path, features=features)
     return gallery if path is not None or gallery.path.exists() else None

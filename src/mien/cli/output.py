@@ -1,6 +1,7 @@
 """Results on stdout as a table, JSON or CSV; progress and problems on stderr."""
 
 import csv
+import io
 import json
 import sys
 import time
@@ -49,6 +50,12 @@ def inert(value: object) -> object:
     return f"'{value}" if risky else value
 
 
+def csv_line(cells: Iterable[object]) -> str:
+    """A row of CSV without its line end."""
+    csv.writer(text := io.StringIO()).writerow(map(inert, cells))
+    return text.getvalue().removesuffix("\r\n")
+
+
 class Output:
     """Records printed as they come. Leaving the `with` block after a failure exits with status 1.
 
@@ -72,7 +79,7 @@ class Output:
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         if self.as_csv and self.since is None and failure is None:
-            csv.writer(sys.stdout, lineterminator="\n").writerow(self.columns)
+            print(csv_line(self.columns))
         self.release()
         if self.failed and failure is None:
             raise typer.Exit(1)
@@ -89,12 +96,9 @@ class Output:
         if self.as_json:
             print(json.dumps(record))
         elif self.as_csv:
-            lines = [[inert(row.get(column)) for column in self.columns] for row in rows]
+            lines = [[row.get(column) for column in self.columns] for row in rows]
             for line in [self.columns] * first + lines:
-                quoting = (
-                    csv.QUOTE_ALL if any("\r" in str(cell) for cell in line) else csv.QUOTE_MINIMAL
-                )
-                csv.writer(sys.stdout, lineterminator="\n", quoting=quoting).writerow(line)
+                print(csv_line(line))
         else:
             for row in rows:
                 cells = [self.cell(row.get(column)) for column in self.table]

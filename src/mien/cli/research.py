@@ -11,7 +11,7 @@ from mien.cli.output import Output
 from mien.errors import needs_extra
 from mien.evaluation.datasets import eye_folder
 from mien.localization.locator import MIN_CONFIDENCE, MIN_FACE, Locator
-from mien.recognition.index import DEFAULT
+from mien.recognition.index import settings_for
 
 Protocol = Literal[
     "people",
@@ -81,10 +81,7 @@ def evaluate(
     from mien.evaluation.provenance import provenance
 
     search = Locator(**options.search(min_face, min_confidence, locator))
-    settings = {
-        "features": features or DEFAULT["features"],
-        "input_range": options.parse_range(input_range),
-    }
+    settings = settings_for(features, options.parse_range(input_range))
     with Output(as_json, as_csv, ["measure", "value"]) as output:
         if protocol == "clip":
             figures = finding.clip(folder, search)
@@ -178,7 +175,8 @@ def reproduce(
     ] = None,
     threads: options.Threads = None,
 ) -> None:
-    """Repeat a paper's experiments, and write report.html and results.json. Needs the `papers` extra.
+    """Repeat a paper's experiments, and write report.html and results.json. Needs the `papers`
+    extra.
 
     The further data sets default to the folders of their names beside FOLDER, if those exist.
     """

@@ -17,7 +17,9 @@ APPLICATION_ID = int.from_bytes(b"mieJ")
 
 
 class Journal:
-    """A SQLite file, for its owner alone. A result holds while its file and settings are the same."""
+    """A SQLite file, for its owner alone. A result holds while its file and settings are
+    the same.
+    """
 
     def __init__(self, path: Path, settings: str) -> None:
         self.path, self.settings = path, settings
@@ -34,8 +36,10 @@ class Journal:
                 PRAGMA application_id = {APPLICATION_ID};
                 PRAGMA journal_mode = WAL;
                 PRAGMA synchronous = NORMAL;
-                CREATE TABLE IF NOT EXISTS results (key BLOB PRIMARY KEY, fields TEXT, vectors BLOB);
-                CREATE TABLE IF NOT EXISTS crops (key BLOB, face INTEGER, jpeg BLOB, PRIMARY KEY (key, face));
+                CREATE TABLE IF NOT EXISTS results
+                    (key BLOB PRIMARY KEY, fields TEXT, vectors BLOB);
+                CREATE TABLE IF NOT EXISTS crops
+                    (key BLOB, face INTEGER, jpeg BLOB, PRIMARY KEY (key, face));
             """)
         except sqlite3.DatabaseError as error:
             self.close()

@@ -16,7 +16,9 @@ from mien.recognition.index import Settings
 
 @dataclass(frozen=True)
 class Result:
-    """A file's faces and, where asked for, their vectors, whether each is clear, and their crops."""
+    """A file's faces and, where asked for, their vectors, whether each is clear, and their
+    crops.
+    """
 
     path: str
     size: tuple[int, int] = (0, 0)

@@ -76,13 +76,14 @@ def faceless_crops(folder: Path, side: int = 384) -> Iterator[Array]:
         )
         free = ~intersections(np.hstack([grid, grid + side]), scene.boxes).any(1)
         if free.any():
-            yield picture.region(*grid[free.argmax()].tolist(), side, side)
+            left, top = grid[free.argmax()].tolist()
+            yield picture.region(left, top, side, side)
 
 
 def false_faces(folder: Path, find: Finder) -> Figures:
     """Pictures without faces: crops of WIDER FACE, or the held-out tenth of the backgrounds."""
     is_wider = (folder / "wider_face_split").exists()
-    pictures = (
+    pictures: Iterator[Source] = (
         faceless_crops(folder)
         if is_wider
         else (s.path for s in datasets.backgrounds(folder, held_out=True))
@@ -104,7 +105,9 @@ def profiles(folder: Path, find: Finder) -> Figures:
 
 
 def clip(folder: Path, locator: Locator) -> Figures:
-    """One tracking clip: the frames in which one and the same track overlaps the true box by 0.3."""
+    """One tracking clip: the frames in which one and the same track overlaps the true box
+    by 0.3.
+    """
     video, true = datasets.clip(folder)
     frames = [frame.faces for frame in track(video, **locator.search)][-len(true) :]
     hits = [

@@ -213,7 +213,9 @@ def poses(folder: Path, pipeline: Pipeline) -> Figures:
 
 
 def sweeps(folder: Path, pipeline: Pipeline) -> Figures:
-    """Pointing'04's series 2 as clips, a pan sweep each, with five people enrolled from series 1."""
+    """Pointing'04's series 2 as clips, a pan sweep each, with five people enrolled from
+    series 1.
+    """
     every = datasets.pointing04(folder)
     people = {
         str(n): [
@@ -311,13 +313,16 @@ def own_people(folder: Path) -> People:
 
 
 def labelled(folder: Path, pipeline: Pipeline) -> Figures:
-    """A user's folder: every other person with several photos is enrolled, the rest are strangers."""
+    """A user's folder: every other person with several photos is enrolled, the rest are
+    strangers.
+    """
     everyone = own_people(folder)
     chosen = [name for name, paths in everyone.items() if len(paths) > 1][::2]
     strangers = [path for name, path in flat(everyone) if name not in set(chosen)]
     if not chosen or not strangers:
         raise DataError(
-            f"expected a sub-folder for each of two people or more in {folder}, one with several photos"
+            f"expected a sub-folder for each of two people or more in {folder}, one with several "
+            "photos"
         )
     enrolled = {name: everyone[name][: min(3, len(everyone[name]) // 2)] for name in chosen}
     asked = {name: everyone[name][len(enrolled[name]) :] for name in chosen}

@@ -16,7 +16,7 @@ MASKS = {12: 3, 25: 5, 50: 7, 100: 11}
 def nose_window(points: Array) -> Window:
     """The 100x100 window on the nose, of a face scaled to about the paper's size."""
     step = 2.6 * math.hypot(*axis_of(points)[1]) / WINDOW
-    return Window(*points[2].tolist(), max(step, 1e-3), roll_of(points), (WINDOW, WINDOW))
+    return Window(points[2, 0], points[2, 1], max(step, 1e-3), roll_of(points), (WINDOW, WINDOW))
 
 
 def mask(side: int) -> Array:

@@ -9,7 +9,8 @@ from mien.media.pictures import Picture
 SMALLEST = 32
 """The least sqrt(width * height) of a face's box, in pixels."""
 
-LEAST_DETAIL = 0.2
+LEAST_DETAIL = 0.225
+"""Below this lie faces blurred by about 7% of the way from their eyes to their mouth, or more."""
 
 
 def detail(picture: Picture, points: Array) -> float:

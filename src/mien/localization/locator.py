@@ -120,7 +120,7 @@ class Locator:
     def propose(self, picture: Picture, min_face: float) -> tuple[Array, Array]:
         """The wide pass's boxes and scores, down to a floor that falls with `min_confidence`."""
         network = self.model("wide")
-        floor = 0.01 + 0.2 * math.sqrt(self.min_confidence)
+        floor = 0.15 + 0.35 * math.sqrt(self.min_confidence)
         boxes, scores = wide.propose(lambda pixels: network(pixels)[0], picture, min_face, floor)
         large = box_sides(boxes).max(1) >= 0.75 * min_face
         return boxes[large], scores[large]

@@ -69,7 +69,9 @@ def register_heif() -> None:
 
 @contextmanager
 def own_limit() -> Iterator[None]:
-    """Lift Pillow's size guard, which would refuse a 200-megapixel photo; `check_size` stands in."""
+    """Lift Pillow's size guard, which would refuse a 200-megapixel photo; `check_size`
+    stands in.
+    """
     with guard_lock:
         usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
         try:

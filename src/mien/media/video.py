@@ -47,6 +47,11 @@ class Still:
     path: str | None = None
 
 
+def is_video(path: str) -> bool:
+    """Whether a file is named like a video."""
+    return Path(path).suffix.lower() in SUFFIXES
+
+
 def is_camera(video: Video) -> bool:
     """Whether this is a camera's number, its device file, or "video=NAME" as Windows has it."""
     if isinstance(video, str | os.PathLike):

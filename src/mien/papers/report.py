@@ -41,9 +41,8 @@ class Report:
     def __init__(self, title: str, out: Path, **facts: object) -> None:
         out.mkdir(parents=True, exist_ok=True)
         self.out, self.results = out, {"headline": {}, "run": facts | provenance()}
-        self.parts = [
-            f'<!doctype html><meta charset="utf-8"><title>{title}</title><style>{STYLE}</style><h1>{title}</h1>'
-        ]
+        head = f'<!doctype html><meta charset="utf-8"><title>{title}</title>'
+        self.parts = [head, f"<style>{STYLE}</style><h1>{title}</h1>"]
 
     def section(self, heading: str, text: str) -> None:
         """Begin a section."""
@@ -64,9 +63,8 @@ class Report:
         file = io.BytesIO()
         figure.savefig(file, format="png", dpi=100)
         (self.out / f"{key}.png").write_bytes(file.getvalue())
-        self.parts.append(
-            f'<img alt="{key}" src="data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}">'
-        )
+        content = base64.b64encode(file.getvalue()).decode()
+        self.parts.append(f'<img alt="{key}" src="data:image/png;base64,{content}">')
 
     def plot(self, key: str, curves: Curves, **axes: Any) -> None:
         """Add a plot of (x, y) curves; `axes` are Matplotlib's properties."""

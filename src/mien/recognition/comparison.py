@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from functools import cache
 from typing import Unpack
 
 import numpy as np
@@ -17,12 +18,16 @@ from mien.recognition.matcher import Matcher
 from mien.recognition.photos import Pick, check_pick, subject_of
 
 PEOPLE = 20
-"""A pair is judged as strictly as a gallery of this size, to allow for two photos from one camera."""
+"""A pair is judged as strictly as a gallery of this size, to allow for two photos from one
+camera.
+"""
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """Whether two faces are one person's, the probability of that, and the faces. True if `same`."""
+    """Whether two faces are one person's, the probability of that, and the faces. True if
+    `same`.
+    """
 
     same: bool
     probability: float
@@ -32,6 +37,7 @@ class Comparison:
         return self.same
 
 
+@cache
 def default_matcher() -> Matcher:
     """The shipped embedding and strangers, with nobody enrolled."""
     matcher = Index(DEFAULT).matcher()

@@ -17,19 +17,23 @@ FACE_SIZE = 112
 
 @dataclass(frozen=True)
 class Crop:
-    """A JPEG twice as wide as the face in it, and that face's (4, 2) points."""
+    """A JPEG twice as wide as the face in it, and that face's (4, 2) points.
+
+    `origin` is the face in its photo, until the crop is stored.
+    """
 
     jpeg: bytes
     points: Array
+    origin: Face | None = None
 
     @classmethod
     def of(cls, picture: Picture, face: Face) -> "Crop":
         """Cut a face out of its picture."""
         box, points = ((np.array(p) + 0.5) / picture.scale for p in (face.box, face.points))
         size = max(box_sizes(box), 2.3 * np.linalg.norm(points[3] - points[:2].mean(0)))
-        corners = np.clip(box_centres(box) + [[-size], [size + 1]], 0, picture.held_size).astype(
-            int
-        )
+        corners = np.clip(
+            np.add(box_centres(box), [[-size], [size + 1]]), 0, picture.held_size
+        ).astype(int)
         extent = corners[1] - corners[0]
         sides = np.ceil(extent * min(1, FACE_SIZE / size)).astype(int)
         region = tuple(corners.ravel().tolist())
@@ -39,7 +43,7 @@ class Crop:
         image.info.clear()  # a comment would be saved with it
         file = io.BytesIO()
         image.save(file, "JPEG", quality=95)
-        return cls(file.getvalue(), (points - corners[0]) * sides / extent - 0.5)
+        return cls(file.getvalue(), (points - corners[0]) * sides / extent - 0.5, face)
 
     def vector(self, features: Features) -> Array:
         """Describe the face."""

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from mien.faces import Array
+from mien.faces import Array, Face
 from mien.features.extractors import Features, unit
 from mien.recognition.calibration import FALSE_ACCEPT_RATE
 from mien.recognition.crops import Crop
@@ -21,7 +21,9 @@ SAME_PHOTO = 0.985
 
 @dataclass(frozen=True)
 class Enrolment:
-    """What became of one photo. `reason` says why it was skipped; `face_id` is set if it was added."""
+    """What became of one photo. `reason` says why it was skipped; `face` and `face_id` are set if
+    it was added.
+    """
 
     name: str
     source: str
@@ -29,6 +31,7 @@ class Enrolment:
     reason: str | None = None
     face_id: int | None = None
     warnings: tuple[str, ...] = ()
+    face: Face | None = None
 
 
 class Admission:
@@ -54,7 +57,7 @@ class Admission:
                 if isinstance(choice, str):
                     report = replace(report, status="skipped", reason=choice)
                 elif (self.views @ choice.vector).max(initial=0) < SAME_PHOTO:
-                    report = replace(report, status="added")
+                    report = replace(report, status="added", face=choice.crop.origin)
                     self.entries[number], self.views = (
                         choice,
                         np.vstack([self.views, choice.vector]),
@@ -80,7 +83,7 @@ class Admission:
             if fitting and photo.subject not in fitting:
                 return f"several faces: {len(fitting)} of them match the other photos"
         if photo.subject is None:
-            return "several faces, and none stands out or matches the other photos; crop it, or use --pick"
+            return "several faces, and none stands out or matches; crop the photo, or use --pick"
         return entries.get(photo.subject) or str(photo.faces[photo.subject])
 
     def warn(self, person: int | None) -> None:

@@ -13,14 +13,14 @@ import numpy as np
 
 from mien.errors import GalleryError, StorageError
 from mien.faces import Face
-from mien.features.extractors import Choice, choose
+from mien.features.extractors import Choice
 from mien.localization.locator import Locator, Search
 from mien.media.folders import by_person
 from mien.media.images import Source
 from mien.recognition import strangers as own_strangers
 from mien.recognition.calibration import FALSE_ACCEPT_RATE, check_rate
 from mien.recognition.enrolment import Admission, Enrolment
-from mien.recognition.index import DEFAULT, Index, Settings
+from mien.recognition.index import DEFAULT, Index, Settings, settings_for
 from mien.recognition.matcher import Matcher
 from mien.recognition.photos import Images, Photo, Pick, check_pick, each_image, read_photo
 from mien.recognition.records import Records, normal_name
@@ -49,11 +49,8 @@ class Gallery:
         input_range: tuple[float, float] | None = None,
     ) -> None:
         self.path = default_path() if path is None else Path(path).absolute()
-        self._settings: Settings | None = None
-        if features is not None or input_range is not None:
-            choose(features := features or "embedding", input_range)
-            chosen = features if features in ("embedding", "dog") else os.path.abspath(features)
-            self._settings = {"features": chosen, "input_range": input_range and list(input_range)}
+        given = features is not None or input_range is not None
+        self._settings = settings_for(features, input_range) if given else None
         self._records = Records(self.path)
         self._lock = threading.RLock()
         self._loaded: tuple[int | None, Index] | None = None
@@ -106,7 +103,9 @@ class Gallery:
     def enroll_many(
         self, people: Mapping[str, Images], *, pick: Pick | None = None, **search: Unpack[Search]
     ) -> Iterator[Enrolment]:
-        """Like `enroll` for each name, on all threads. Each person is saved as they are reported."""
+        """Like `enroll` for each name, on all threads. Each person is saved as they are
+        reported.
+        """
         check_pick(pick)
         locator = Locator(**search)
         albums = [(normal_name(name), images) for name, images in people.items()]
@@ -191,7 +190,8 @@ class Gallery:
                 self._records.require()
             if (matcher := index.matcher()) is None:
                 raise GalleryError(
-                    f"{index.settings['features']} has no threshold yet; run `mien calibrate FOLDER` "
+                    f"{index.settings['features']} has no threshold yet; run `mien calibrate "
+                    "FOLDER` "
                     "once, on photos of people who are not enrolled"
                 )
             return matcher
@@ -203,7 +203,8 @@ class Gallery:
         pick: Pick | None = None,
         **search: Unpack[Search],
     ) -> own_strangers.CalibrationReport:
-        """Fit the background and the threshold to people who are not enrolled, replacing earlier ones.
+        """Fit the background and the threshold to people who are not enrolled, replacing earlier
+        ones.
 
         `strangers` is a folder laid out as for `mien enroll`, or has an item for each person.
         """

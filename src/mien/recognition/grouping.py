@@ -1,51 +1,75 @@
-"""Group faces by person, without being told how many people there are."""
+"""Group faces by person, without being told how many people there are.
+
+Two faces' likeness is their cosine, less a share of how near each is to the background strangers:
+babies and blurred faces are near everyone, and would otherwise fall into one group. A face is held
+as its vector followed by that penalty, so that the mean likeness between two groups is the likeness
+of their means.
+"""
 
 import numpy as np
 
 from mien.faces import Array
+from mien.features.extractors import unit
 from mien.recognition.comparison import default_matcher
+from mien.threads import threads
 
 NEIGHBOURS = 16
-WRONG_PAIRS = 1e-4
-"""Groups join while their mean cosine is above that of all but this share of strangers' pairs."""
+CROWD, PENALTY = 5, 0.35
+"""A face's penalty is this share of its mean cosine with so many of the nearest strangers."""
 
-CHUNK = 20_000
+WRONG_PAIRS = 1e-4
+"""Groups join while they are more alike than all but this share of the pairs of strangers."""
+
+CHUNK = 4096
+
+
+def with_penalties(vectors: Array, strangers: Array, skip: int = 0) -> Array:
+    """Each vector followed by its penalty, passing over the `skip` nearest strangers."""
+    parts = np.split(vectors, range(CHUNK, len(vectors), CHUNK))
+    nearest = (np.partition(-part @ strangers.T, CROWD + skip)[:, : CROWD + skip] for part in parts)
+    crowding = np.concatenate([-np.sort(part)[:, skip:].mean(1) for part in nearest])
+    return np.column_stack([vectors, PENALTY * crowding])
 
 
 def link_threshold(strangers: Array, faces: int) -> float:
-    """The least mean cosine between two groups of one person; stricter in a larger collection."""
-    cosines = (strangers @ strangers.T)[np.triu_indices(len(strangers), 1)]
-    return float(
-        np.quantile(cosines, 1 - np.clip(1 / max(faces, 1), WRONG_PAIRS / 10, WRONG_PAIRS))
-    )
+    """The least likeness between two groups of one person; stricter in a larger collection."""
+    penalties = with_penalties(strangers, strangers, skip=1)[:, -1]
+    likeness = strangers @ strangers.T - penalties - penalties[:, None]
+    share = np.clip(1 / faces, WRONG_PAIRS / 10, WRONG_PAIRS)
+    return float(np.quantile(likeness[np.triu_indices(len(strangers), 1)], 1 - share))
+
+
+def likenesses(means: Array, pairs: Array) -> Array:
+    """The likeness of each of (n, 2) pairs of groups."""
+    parts = np.split(pairs, range(CHUNK, len(pairs), CHUNK))
+    cosines = [np.einsum("ij,ij->i", *means[part.T, :-1]) for part in parts]
+    return np.concatenate(cosines) - means[pairs, -1].sum(1)
 
 
 def near_pairs(vectors: Array) -> Array:
     """(n, 2) indices that join each vector to its nearest neighbours."""
     from sklearn.neighbors import NearestNeighbors
+    from threadpoolctl import threadpool_limits
 
-    directions = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
     search = NearestNeighbors(n_neighbors=min(NEIGHBOURS, len(vectors) - 1), algorithm="brute")
-    nearest = search.fit(directions).kneighbors(return_distance=False)
+    with threadpool_limits(threads()):
+        nearest = search.fit(unit(vectors)).kneighbors(return_distance=False)
     return np.stack([np.repeat(np.arange(len(vectors)), nearest.shape[1]), nearest.ravel()], 1)
 
 
 def agglomerate(means: Array, sizes: Array, threshold: float) -> Array:
     """Average linkage along near pairs: the index of the group that each group ends in.
 
-    The mean cosine between two groups is the product of their means. In each round, every two
-    groups that are each other's best partner join. `means` and `sizes` are updated in place.
+    In each round, every two groups that are each other's best partner join. `means` and `sizes`
+    are updated in place.
     """
-    pairs, ends = near_pairs(means), np.arange(len(means))
+    pairs, ends = near_pairs(means[:, :-1]), np.arange(len(means))
     while len(pairs):
         pairs.sort(1)
         pairs = np.stack(np.divmod(np.unique(pairs @ (len(means), 1)), len(means)), 1)
-        parts = np.split(pairs, range(CHUNK, len(pairs), CHUNK))
-        cosines = np.concatenate(
-            [np.einsum("ij,ij->i", means[p[:, 0]], means[p[:, 1]]) for p in parts]
-        )
-        order = np.argsort(-cosines, kind="stable")
-        pairs = pairs[order[(cosines[order] >= threshold) & (pairs[order, 0] != pairs[order, 1])]]
+        alike = likenesses(means, pairs)
+        order = np.argsort(-alike, kind="stable")
+        pairs = pairs[order[(alike[order] >= threshold) & (pairs[order, 0] != pairs[order, 1])]]
         best = np.full(len(means), len(pairs))
         np.minimum.at(best, pairs.ravel(), np.arange(pairs.size) // 2)
         first, second = pairs[(best[pairs] == np.arange(len(pairs))[:, None]).all(1)].T
@@ -63,18 +87,15 @@ def group(vectors: Array) -> list[int | None]:
     Groups are numbered from 1, largest first. Doubt leaves a face alone rather than joining two
     people.
     """
-    strangers = default_matcher().network.background
-    means = np.array(vectors, np.float32)
-    if not len(means):
+    strangers, faces = default_matcher().network.background, np.asarray(vectors, np.float32)
+    if not len(faces):
         return []
-    if means.shape[1:] != strangers.shape[1:] or not np.allclose(
-        np.linalg.norm(means, axis=1), 1, atol=0.01
-    ):
-        raise ValueError(
-            f"expected the default features' (n, {strangers.shape[1]}) unit vectors, got {means.shape}"
-        )
-    threshold = link_threshold(strangers, len(means))
-    means, labels, sizes = np.unique(means, axis=0, return_inverse=True, return_counts=True)
+    if faces.shape[1:] != strangers.shape[1:] or not np.allclose(unit(faces), faces, atol=0.01):
+        wanted = f"(n, {strangers.shape[1]})"
+        raise ValueError(f"expected the default features' {wanted} unit vectors, got {faces.shape}")
+    threshold = link_threshold(strangers, len(faces))
+    distinct, labels, sizes = np.unique(faces, axis=0, return_inverse=True, return_counts=True)
+    means = with_penalties(distinct, strangers)
     # A burst of near copies fills each other's lists of neighbours, so search again among groups.
     while len(means) > 1:
         kept, ends = np.unique(agglomerate(means, sizes, threshold), return_inverse=True)

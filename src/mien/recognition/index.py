@@ -1,5 +1,6 @@
 """A gallery's vectors in memory, all of one kind of features."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 
 from mien.errors import ImageError
 from mien.faces import Array
-from mien.features.extractors import choose
+from mien.features.extractors import Choice, choose
 from mien.media.pictures import Picture
 from mien.recognition import calibration
 from mien.recognition.calibration import Calibration, Sample
@@ -21,6 +22,13 @@ Settings = dict[str, Any]
 """The keywords of `choose`, as the file keeps them."""
 
 DEFAULT: Settings = {"features": "embedding", "input_range": None}
+
+
+def settings_for(features: Choice | None, input_range: tuple[float, float] | None) -> Settings:
+    """Checked settings, which hold in any working folder."""
+    choose(features := features or "embedding", input_range)
+    chosen = features if features in ("embedding", "dog") else os.path.abspath(features)
+    return {"features": chosen, "input_range": input_range and list(input_range)}
 
 
 class Index:
@@ -41,7 +49,9 @@ class Index:
 
     @classmethod
     def read(cls, records: Records, settings: Settings | None) -> "Index":
-        """Load a gallery. Faces that other features described are described again from their crops."""
+        """Load a gallery. Faces that other features described are described again from
+        their crops.
+        """
         with records.reading():
             stored = records.setting("features")
             index = cls(settings or stored or DEFAULT)
@@ -50,8 +60,8 @@ class Index:
             rows = records.vectors(index.features.key)
             stale = [face for face, _, vector in rows if vector is None]
             try:
-                vectors = spread(lambda crop: crop.vector(index.features), map(records.crop, stale))
-                index.unsaved = dict(zip(stale, vectors, strict=True))
+                fresh = spread(lambda crop: crop.vector(index.features), map(records.crop, stale))
+                index.unsaved = dict(zip(stale, fresh, strict=True))
             except ImageError as error:
                 raise records.damaged(f"a face's crop: {error}") from error
             fitted = records.setting("calibration")

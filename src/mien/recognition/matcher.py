@@ -35,8 +35,9 @@ class Match:
 class Matcher:
     """A gallery as it stood at one moment. Threads may share it.
 
-    Of the `calibrations`, the user's comes last. Strangers from one camera resemble each other more than those of any trial did. A gallery is
-    therefore treated as no smaller than the trial galleries, or than `least_people` if given.
+    Of the `calibrations`, the user's comes last. Strangers from one camera resemble each other more
+    than those of any trial did. A gallery is therefore treated as no smaller than the trial
+    galleries, or than `least_people` if given.
     """
 
     features: Features
@@ -54,7 +55,9 @@ class Matcher:
         return max(each.threshold(rate, self.people(each)) for each in self.calibrations)
 
     def probability(self, scores: Sequence[float]) -> float:
-        """That the first of some people's scores is the right person's, and not another's or none."""
+        """That the first of some people's scores is the right person's, and not another's
+        or none.
+        """
         last = self.calibrations[-1]
         logits = [last.logit(score, self.people(last)) for score in scores]
         return math.exp(logits[0] - np.logaddexp.reduce([0, *logits]))

@@ -42,7 +42,8 @@ class Network:
         cosines = self.views @ vector
         if without is not None:
             cosines[self.owners == without] = -np.inf
-        people, chosen = [], []
+        people: list[int] = []
+        chosen = []
         while len(people) < SHORTLIST and cosines.max(initial=-np.inf) > -np.inf:
             people.append(int(self.owners[cosines.argmax()]))
             own = np.flatnonzero(self.owners == people[-1])

@@ -4,10 +4,9 @@ import hashlib
 import os
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
-from PIL import Image
 
 from mien.errors import ImageError
 from mien.faces import Face, box_centres, boxes_of
@@ -63,13 +62,12 @@ def subject_of(faces: list[Face], size: tuple[int, int], pick: Pick | None) -> i
 
 def each_image(images: Images) -> Iterator[Source | Photo]:
     """One image or many, with each folder replaced by its pictures."""
-    single = isinstance(images, str | bytes | np.ndarray | Image.Image) or not isinstance(
-        images, Iterable
-    )
-    for image in [images] if single else images:  # type: ignore[union-attr]
-        yield from (
-            pictures_in([os.fspath(image)]) if isinstance(image, str | os.PathLike) else [image]
-        )  # type: ignore[list-item]
+    many = isinstance(images, Iterable) and not isinstance(images, str | bytes | np.ndarray)
+    for image in cast(Iterable[Source | Photo], images if many else [images]):
+        if isinstance(image, str | os.PathLike):
+            yield from pictures_in([os.fspath(image)])
+        else:
+            yield image
 
 
 def read_photo(

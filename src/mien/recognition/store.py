@@ -98,7 +98,8 @@ class Store:
             if self.connection is None:
                 self.connect()
             application, version, tables = self.run(
-                "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+                "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, "
+                "pragma_user_version"
             ).fetchall()[0]
         # SQLite takes a file of one byte for an empty database.
         if (application, version, tables) == (0, 0, 0) and self.path.stat().st_size != 1:

@@ -78,7 +78,7 @@ class Track:
         apart = min(
             np.hypot(*(box_centres(box) - place)) for place in (centre, centre + self.drift(now))
         )
-        return (
+        return bool(
             not self.before_cut
             and apart < size * (0.7 + now - self.seen)
             and 0.5 < box_sizes(box) / size < 2

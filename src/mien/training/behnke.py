@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -37,7 +37,21 @@ class Behnke(nn.Module):
         for link in signed:  # a gain below 1 around every loop, with inhibition to match
             excitatory, inhibitory = self.pyramid.templates(link)
             excitatory.uniform_(0, 2 / fan_in[link.target])
-            inhibitory.uniform_(-3 / fan_in[link.target], 0)
+            inhibitory.uniform_(-4 / fan_in[link.target], 0)
+
+    def groups(self) -> list[dict[str, Any]]:
+        """The parameters, each with a `scale` for its steps.
+
+        Activities are never negative, so all the weights of a template tend to move the same way.
+        One of 2,592 weights must then take smaller steps than one of 25.
+        """
+        pyramid = self.pyramid
+        groups = [{"params": [*pyramid.biases.values(), *pyramid.starts.values()], "scale": 1.0}]
+        for link in pyramid.links:
+            weight = pyramid.weights[link.name].get_parameter("weight")
+            fan_in = len(weight) if link.kind == "spread" else weight[0].numel()
+            groups.append({"params": [weight], "scale": (100 / fan_in) ** 0.5})
+        return groups
 
     def run(
         self, levels: list[Tensor], iterations: int, state: pyramid.State | None = None
@@ -125,8 +139,8 @@ class Examples:
 
 
 def subset(step: int, steps: int, count: int, seed: int) -> Array:
-    """RPROP's random subset, which grows from 16 pictures to 96 as the steps shrink."""
-    size = min(count, round(16 * 6 ** ((step / steps) ** 2)))
+    """RPROP's random subset, which grows from 16 pictures to 64 as the steps shrink."""
+    size = min(count, round(16 * 4 ** ((step / steps) ** 2)))
     return np.random.default_rng([seed, step, 1]).choice(count, size, replace=False)
 
 
@@ -136,7 +150,7 @@ def step_limits(step: int, steps: int) -> tuple[float, float]:
     On changing subsets a gradient's sign often flips by chance, which halves a step more than the
     next agreement restores. Without the lower limit, learning stalls long before it is done.
     """
-    least = 6e-4 * min((step + 1) / 50, (1 - step / steps) ** 1.5)
+    least = 1e-3 * min((step + 1) / 20, 1 - step / steps)
     return least, 5 * least
 
 
@@ -155,19 +169,24 @@ def fit(
     if start:
         loop.load_weights(network, start)
     stepper = (
-        torch.optim.Adam(network.parameters())
+        torch.optim.Adam(network.groups(), betas=(0.9, 0.99))
         if optimiser == "adam"
-        else torch.optim.Rprop(network.parameters(), 1e-4)
+        else torch.optim.Rprop(network.groups(), 1e-4)
     )
     progress = loop.Progress(network, [stepper], checkpoint, steps)
     for step in range(progress.first, steps):
         rng = np.random.default_rng([seed, step])
-        if optimiser == "adam":
-            chosen = rng.integers(len(examples.eyes), size=16)
-            stepper.param_groups[0]["lr"] = 2e-3 * loop.rate_factor(step, steps)
-        else:
-            chosen = subset(step, steps, len(examples.eyes), seed)
-            stepper.param_groups[0]["step_sizes"] = step_limits(step, steps)
+        count = len(examples.eyes)
+        chosen = (
+            rng.integers(count, size=16)
+            if optimiser == "adam"
+            else subset(step, steps, count, seed)
+        )
+        for group in stepper.param_groups:
+            if optimiser == "adam":
+                group["lr"] = 3e-3 * group["scale"] * loop.rate_factor(step, steps)
+            else:
+                group["step_sizes"] = [group["scale"] * limit for limit in step_limits(step, steps)]
         grids, eyes = examples.varied(chosen, rng)
         levels, wanted = (
             [torch.from_numpy(a).to(device) for a in part]
@@ -175,12 +194,12 @@ def fit(
         )
         loss = error(network.run(levels, behnke.ITERATIONS), wanted)
         network.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 500)
         stepper.step()
         network.pyramid.keep_signs()
         progress.after(step, loss.item(), lambda: check(network, examples))
-    return network  # type: ignore[no-any-return]
+    return network
 
 
 def check(network: Behnke, examples: Examples) -> dict[str, float]:

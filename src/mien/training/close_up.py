@@ -21,7 +21,7 @@ from mien.training.photos import Photo, decode, labelled_sets
 
 STRIDE = 4
 MIDDLE = (CLOSE_UP - 1) / 2
-FACES, OTHERS = 88, 40
+FACES, OTHERS = 76, 52
 """How many of each a batch holds."""
 
 TRUST = {"wider": 0.6, "caltech": 0.35, "five-point": 1.0, "lfpw": 1.5}
@@ -73,20 +73,20 @@ def mistakes(scene: Scene, proposed: Array, rng: np.random.Generator) -> Array:
     """Boxes without a face: the wide pass's surest errors, and some at random or beside a face."""
     extent = np.array(decode(scene).size if not len(scene.boxes) else scene.boxes[:, 2:].max(0))
     sizes = np.exp(rng.uniform(3, 5.3, (2, 1)))
-    boxes = [proposed, boxes_around(rng.random((2, 2)) * extent, sizes * (0.9, 1.15))]
+    boxes = [boxes_around(rng.random((2, 2)) * extent, sizes * (0.9, 1.15))]
     for box in rng.permutation(scene.boxes[box_sizes(scene.boxes) > 40])[:1]:
         centre = box_centres(box) + box_sides(box) * rng.uniform(-0.6, 0.6, (2, 2))
         boxes.append(boxes_around(centre, box_sides(box) * np.exp(rng.uniform(-1.3, 0.3, (2, 1)))))
-    found = np.concatenate(boxes)
+    found = np.concatenate([*boxes, proposed])
     clear = overlaps(found, scene.boxes).max(1, initial=0) < 0.2
     inside = ((box_centres(found) > 0) & (box_centres(found) < extent)).all(1)
-    return found[clear & inside & (box_sizes(found) > 14)][-24:]
+    return found[clear & inside & (box_sizes(found) > 14)][:28]
 
 
 class CloseUpRecipe(Recipe):
     """Jittered true faces against the wide pass's mistakes."""
 
-    rate, decay = 6e-3, 0.05
+    rate, decay = 4e-3, 0.05
 
     def __init__(self, data: Path, propose: Callable[[Image.Image], Array]) -> None:
         super().__init__()
@@ -100,14 +100,16 @@ class CloseUpRecipe(Recipe):
             for scene in scenes:
                 image = decode(scene)
                 for index in np.flatnonzero(box_sizes(scene.boxes) >= 16):
-                    photo = Photo.around(image, scene, index, largest=72)
+                    photo = Photo.around(image, scene, int(index), largest=72)
                     self.faces.append((photo, TRUST[name], scene.complete))
                 if scene.complete:
                     boxes = mistakes(scene, propose(image), rng)
                     wrong = replace(scene, boxes=boxes, points=np.full((len(boxes), 4, 2), np.nan))
                     self.others += [Photo.around(image, wrong, i, 44) for i in range(len(boxes))]
         odds = [
-            np.clip(box_sizes(photo.boxes[0]) / 48, 0.4, 1) * (1.2 if boxed else trust)
+            np.clip(box_sizes(photo.boxes[0]) / 48, 0.4, 1)
+            * (1.5 if boxed else trust)
+            * (0.4 if np.isnan(photo.points).any() else 1)
             for photo, trust, boxed in self.faces
         ]
         self.odds = np.cumsum(odds) / np.sum(odds)
@@ -176,7 +178,7 @@ class CloseUpRecipe(Recipe):
             place = (emphasis * (0.3 * blob + 0.15 * vote + 2 * (error / 2).log1p())).mean()
             box = (weights[:, 1:] * (found[:FACES] - boxes).abs()).mean()
             check = functional.binary_cross_entropy_with_logits(logits, is_face)
-            total = total + t**2 * (place + 0.2 * box + 2 * check)
+            total = total + t**2 * (place + 0.2 * box + 4 * check)
         return total / sum(t**2 for t in range(1, len(states) + 1))
 
     def validate(self) -> dict[str, float]:

@@ -92,7 +92,7 @@ def turned_faces(data: Path) -> Iterator[Photo]:
         turned = apart < 0.6 * np.linalg.norm(axis_of(scene.points)[1], axis=1)
         if len(chosen := np.flatnonzero(turned & (box_sizes(scene.boxes) >= 32))):
             image = decode(scene)
-            yield from (Photo.around(image, scene, index, largest=64) for index in chosen)
+            yield from (Photo.around(image, scene, int(index), largest=64) for index in chosen)
 
 
 class EmbeddingRecipe(Recipe):

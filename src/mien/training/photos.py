@@ -38,7 +38,7 @@ class Photo:
     def around(cls, image: Image.Image, scene: Scene, index: int, largest: float) -> "Photo":
         """One face with its surroundings, shrunk until the face is at most `largest` pixels."""
         scene = replace(scene, boxes=scene.boxes[[index]], points=scene.points[[index]])
-        size = box_sizes(scene.boxes[0])
+        size = float(box_sizes(scene.boxes[0]))
         region = boxes_around(box_centres(scene.boxes[0]), np.full(2, 2.3 * size))
         return cls.of(image, scene, region, min(1, largest / size))
 

@@ -24,7 +24,7 @@ from mien.training.wide import WideRecipe
 
 log = logging.getLogger(__name__)
 
-STEPS = {"wide": 32_000, "close-up": 12_000, "embedding": 12_000}
+STEPS = {"wide": 28_000, "close-up": 12_000, "embedding": 12_000}
 SAMPLE_BATCHES = 8
 
 
@@ -43,7 +43,7 @@ def recipe_for(name: str, data: Path, locator: Locator) -> loop.Recipe:
         return WideRecipe(data)
     if name == "embedding":
         return EmbeddingRecipe(data, locator.model("close-up"))
-    eager = replace(locator, min_confidence=0.2)
+    eager = replace(locator, min_confidence=0.1)
     return CloseUpRecipe(data, lambda image: eager.propose(Picture(image), eager.min_face)[0])
 
 

@@ -95,8 +95,8 @@ def faint(photo: Photo) -> Array:
 def targets(boxes: Array, unclear: Array, known: Array) -> tuple[Array, Array]:
     """Each cell's true box (zero for none), and whether it may be taught as background.
 
-    Nothing is taught at the rim of a blob, on a face just outside a layer's sizes, or on an `unclear`
-    face, which would teach the network to see faces everywhere.
+    Nothing is taught at the rim of a blob, on a face just outside a layer's sizes, or on an
+    `unclear` face, which would teach the network to see faces everywhere.
     """
     sizes = box_sizes(boxes)
     wanted = np.zeros((len(CELLS), 4), np.float32)
@@ -131,7 +131,7 @@ class WideRecipe(Recipe):
         empty = datasets.backgrounds(data / "backgrounds", held_out=False)
         self.backgrounds = [Source.of(scene) for scene in empty]
         self.faces = [
-            (source, index)
+            (source, int(index))
             for source in self.scenes
             for index in np.flatnonzero(
                 (box_sizes(source.levels[0].boxes) >= 14) & ~faint(source.levels[0])
@@ -142,15 +142,18 @@ class WideRecipe(Recipe):
         self.held = labelled_sets(data, held_out=True)["wider"]
 
     def tile(self, rng: np.random.Generator) -> tuple[Array, Array, Array, Array]:
-        """A tile's pixels, its boxes, which are faint, and the box within which every face is labelled."""
+        """A tile's pixels, its boxes, which are faint, and the box within which every face is
+        labelled.
+        """
         kind = rng.random()
+        index: int | None
         roll = rng.uniform(-0.6, 0.6) if rng.random() < 0.25 else 0.0
         if kind < 0.72:
             source, index = self.faces[np.searchsorted(self.odds, rng.random())]
             if kind < 0.17:
                 source, index = self.portraits[rng.integers(len(self.portraits))], 0
             box = source.levels[0].boxes[index]
-            size = box_sizes(box)
+            size = float(box_sizes(box))
             low, high = (16, 1.3 * size) if source.complete else (24, 3 * size + 20)
             huge = size > 50 and rng.random() < 0.2  # parts of a face are not faces
             step = size / (

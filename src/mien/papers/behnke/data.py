@@ -16,7 +16,9 @@ Labelled = list[tuple[Source, Array]]
 
 
 def split(folder: Path, seed: int) -> tuple[Labelled, Labelled]:
-    """BioID as 1,000 and 521 pictures, or another folder likewise; identical files stay together."""
+    """BioID as 1,000 and 521 pictures, or another folder likewise; identical files stay
+    together.
+    """
     copies: dict[bytes, Labelled] = {}
     for path, eyes in datasets.eye_folder(folder):
         copies.setdefault(path.read_bytes(), []).append((path, eyes))

@@ -35,7 +35,9 @@ def read(outputs: Array, eyes: Array) -> tuple[Array, Array]:
 
 @dataclass(frozen=True)
 class Recall:
-    """For each iteration and picture: `d_eye`, the confidence, and the squared change of the output."""
+    """For each iteration and picture: `d_eye`, the confidence, and the squared change of the
+    output.
+    """
 
     errors: Array
     confidences: Array
@@ -75,7 +77,9 @@ class Recall:
 def sliding(
     model: Model, labelled: Labelled, iterations: int, *, carry: bool, frames: int = 8
 ) -> float:
-    """The share localized at the end of clips in which a picture slides by a pixel of 48 a frame."""
+    """The share localized at the end of clips in which a picture slides by a pixel of 48 a
+    frame.
+    """
     grids, eyes = grids_of(labelled, behnke.colours_of(model))
     padded, state = np.pad(grids, ((0, 0), (0, 0), (0, 0), (frames, frames)), "edge"), None
     for frame in range(frames + 1) if carry else [frames]:

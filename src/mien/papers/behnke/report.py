@@ -1,5 +1,6 @@
 """`mien reproduce behnke`."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from mien.evaluation import datasets
 from mien.localization import behnke
 from mien.papers.behnke import data
 from mien.papers.behnke.measures import LONG, Recall, grids_of, sliding
-from mien.papers.report import Report
+from mien.papers.report import Curves, Report
 
 COLOUR_STEPS = 2000
 
@@ -60,10 +61,11 @@ def results(
     report.results["headline"] = {"test_percent": next(iter(new.values())).localized}
     report.section(
         "Localization",
-        f"{len(training)} training and {len(test)} test pictures. BioID's 23 people are on both sides of the split, "
+        f"{len(training)} training and {len(test)} test pictures. BioID's 23 people are on both "
+        "sides of the split, "
         "so this says little about people or rooms that the network has not seen.",
     )
-    measures = {
+    measures: dict[str, tuple[object, Callable[[str], float]]] = {
         "training pictures with d_eye under 0.25, %": (100.0, lambda name: seen[name].localized),
         "test pictures with d_eye under 0.25, %": (98.5, lambda name: new[name].localized),
         "mislocalizations left after rejecting 3.1%": (
@@ -86,7 +88,7 @@ def results(
         "(a) The share under each d_eye. (b) Rejecting the least confident test pictures.",
     )
     limits = np.linspace(0, 0.4, 81)
-    curves = {
+    curves: Curves = {
         f"{name}, {part}": (limits, 100 * (recalls[name].final < limits[:, None]).mean(1))
         for name in models
         for part, recalls in (("training", seen), ("test", new))
@@ -123,7 +125,8 @@ def results(
     )
     report.section(
         "Tracking",
-        "Test pictures slide by 1/48 of their width a frame. Share localized in the ninth frame, %.",
+        "Test pictures slide by 1/48 of their width a frame. Share localized in the ninth frame, "
+        "%.",
     )
     rows = [
         {"iterations a frame": count, "state": "carried" if carry else "fresh"}
@@ -142,7 +145,9 @@ def write(
     caltech: Path | None,
     lfw: Path | None,
 ) -> Path:
-    """Train with both optimisers, or with `quick` take the shipped network, and write the report."""
+    """Train with both optimisers, or with `quick` take the shipped network, and write the
+    report.
+    """
     if quick and (seed or steps is not None):
         raise ValueError(
             "--quick scores the shipped weights on their own split; leave out --seed and --steps"
@@ -173,7 +178,8 @@ def write(
         held, rest = photos[::4], [photo for index, photo in enumerate(photos) if index % 4]
         report.section(
             "Colour",
-            f"Caltech's colour photos of one face: {len(rest)} to train on by Adam, {len(held)} to test.",
+            f"Caltech's colour photos of one face: {len(rest)} to train on by Adam, {len(held)} "
+            "to test.",
         )
         rows = []
         for name, colours in (("grey", 1), ("colour", 3)):

@@ -52,7 +52,7 @@ class Shot:
         picture = load(self.path)
         if self.centre is None:
             middle = (np.array(picture.size) - 1) / 2
-            window = Window(*middle.tolist(), min(picture.size) / WINDOW, 0, (WINDOW, WINDOW))
+            window = Window(middle[0], middle[1], min(picture.size) / WINDOW, 0, (WINDOW, WINDOW))
             return np.asarray(picture.image), picture.cut(window)
         x, y = (round(place) for place in self.centre)
         view = Window(0, 0, self.step, self.roll, picture.size)
@@ -100,7 +100,9 @@ class Faces:
     def splits(
         self, training: int, count: int, seed: int, *, by_photo: bool = False
     ) -> Iterator[Array]:
-        """Random masks of `training` shots, as many of each person; `by_photo` keeps copies together."""
+        """Random masks of `training` shots, as many of each person; `by_photo` keeps copies
+        together.
+        """
         rng, everyone = np.random.default_rng([seed, training]), np.unique(self.people)
         for _ in range(count):
             keys = rng.random(len(self.people))

@@ -49,7 +49,9 @@ INVARIANCE_TESTS = {
 
 @dataclass(frozen=True)
 class Effort:
-    """Random splits for the exact solve and for slow learners, and the delta rule's splits and limit."""
+    """Random splits for the exact solve and for slow learners, and the delta rule's splits and
+    limit.
+    """
 
     splits: int
     slow_splits: int
@@ -189,7 +191,8 @@ class Experiments:
         """Sections 4.4 and 4.6."""
         self.report.section(
             "Tests 5 to 9: offset and size",
-            "21x21. As in the paper, copies of one photo fall on both sides of a split. The second table splits by photo.",
+            "21x21. As in the paper, copies of one photo fall on both sides of a split. The "
+            "second table splits by photo.",
         )
         rows: list[Row] = []
         apart: list[Row] = []
@@ -225,8 +228,10 @@ class Experiments:
         """Section 4.5."""
         self.report.section(
             "Merging centres",
-            "Two people, offsets. As printed, a merge needs d_opp above alpha, from 1 to 3. Unit vectors of zeros and ones "
-            "lie closer than that, and a higher alpha merges less, not more; so alpha also goes below 1 here.",
+            "Two people, offsets. As printed, a merge needs d_opp above alpha, from 1 to 3. Unit "
+            "vectors of zeros and ones "
+            "lie closer than that, and a higher alpha merges less, not more; so alpha also goes "
+            "below 1 here.",
         )
         faces = self.faces(2, "offset")
         splits = self.splits(faces, 20, self.effort.slow_splits)
@@ -293,7 +298,8 @@ class Experiments:
         """Section 6's confidence."""
         self.report.section(
             "Discarding the least confident",
-            "Ten people, 10/90, by the gap between the two highest outputs. The paper rose from 50% to 80% on one set.",
+            "Ten people, 10/90, by the gap between the two highest outputs. The paper rose from "
+            "50% to 80% on one set.",
         )
         faces, shares = self.faces(10), np.arange(0, 91, 10)
         answers: dict[str, list[tuple[Array, Array]]] = {METHOD: [], DEFAULTS: []}
@@ -316,8 +322,10 @@ class Experiments:
         """Section 6's missing features."""
         self.report.section(
             "Missing features",
-            "Ten people; features of the test shots are left out of the distance at random. The paper cites 90% with half "
-            "missing, on hand gestures. mien's defaults take pictures, not features: see occlusion below.",
+            "Ten people; features of the test shots are left out of the distance at random. The "
+            "paper cites 90% with half "
+            "missing, on hand gestures. mien's defaults take pictures, not features: see "
+            "occlusion below.",
         )
         faces, rng = self.faces(10), np.random.default_rng(self.seed)
         rows = []

@@ -1,4 +1,6 @@
-"""The classifiers that the experiments compare. Each learns from a mask and answers for the rest."""
+"""The classifiers that the experiments compare. Each learns from a mask and answers for the
+rest.
+"""
 
 import warnings
 from collections.abc import Iterable

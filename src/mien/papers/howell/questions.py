@@ -48,7 +48,8 @@ def pose(report: Report, poses: list[datasets.Pose]) -> None:
     """Pan, tilt, roll and occlusion."""
     report.section(
         "Pan, tilt, roll and occlusion",
-        "Ten people, trained on series 1 at pans -15, 0 and 15, and tested on series 2, which is another sitting.",
+        "Ten people, trained on series 1 at pans -15, 0 and 15, and tested on series 2, which is "
+        "another sitting.",
     )
 
     def shots(series: int, tilt: int, pans: Sequence[int]) -> list[Shot]:
@@ -90,7 +91,8 @@ def lighting(report: Report, folder: Path, people: int | None) -> None:
     """Yale B, in its usual five bands of the light's angle."""
     report.section(
         "Lighting",
-        "Cropped Yale B, trained on lights within 12 degrees of the camera. The crops cut off chin and hair.",
+        "Cropped Yale B, trained on lights within 12 degrees of the camera. The crops cut off "
+        "chin and hair.",
     )
     bands: dict[int, list[Shot]] = {limit: [] for limit in (12, 25, 50, 77, 130)}
     for person, paths in enumerate(
@@ -111,7 +113,8 @@ def expression(report: Report, folder: Path, people: int | None) -> None:
     """ORL, whose photos vary in expression."""
     report.section(
         "Expression",
-        "ORL. Its photos vary in expression, glasses and a little in pose, none of which is labelled.",
+        "ORL. Its photos vary in expression, glasses and a little in pose, none of which is "
+        "labelled.",
     )
     albums = list(datasets.people_by_folder(folder, "s*/*.pgm").values())[:people]
     for count in (1, 3):

@@ -21,10 +21,14 @@ def write(
     report = Report("Howell and Buxton's RBF network, reproduced", out, seed=seed, **asdict(effort))
     report.section(
         "How to read this",
-        "The paper's faces are not available, so these are other people, from Pointing'04, in windows on the labelled "
-        "centre of the face rather than on the nose. Figures are percent right: the mean over random splits, then the "
-        "least and the most. The paper's method is solved exactly; epochs are the delta rule's, with > where it hit its "
-        "limit. mien's defaults find the face in the whole picture and give a gallery's best candidate.",
+        "The paper's faces are not available, so these are other people, from Pointing'04, in "
+        "windows on the labelled "
+        "centre of the face rather than on the nose. Figures are percent right: the mean over "
+        "random splits, then the "
+        "least and the most. The paper's method is solved exactly; epochs are the delta rule's, "
+        "with > where it hit its "
+        "limit. mien's defaults find the face in the whole picture and give a gallery's best "
+        "candidate.",
     )
     run = Experiments(report, poses, effort, seed)
     with threadpool_limits(1):  # the matrices are too small to share out

@@ -1,0 +1,138 @@
+"""Accuracy of mien and its peers under the protocols of docs/evaluation.md. Each part gives
+rows.
+"""
+
+from functools import cache
+
+import peers
+from matplotlib.figure import Figure
+from pages import ROOT, side_by_side
+
+from mien.evaluation import datasets, finding, naming
+from mien.localization.locator import Locator
+from mien.papers.howell.data import Faces, sweep
+from mien.papers.howell.methods import by_default, by_paper, spread_of
+
+RELIABILITY = "right where the probability is about "
+
+
+def against_yunet(data, protocol, folder, locator=None, score=0.6):
+    finders = {
+        "mien": finding.finder(locator or Locator()),
+        "YuNet": peers.yunet_finder(data, score),
+    }
+    return side_by_side({name: protocol(data / folder, find) for name, find in finders.items()})
+
+
+def eyes(data):
+    return against_yunet(data, finding.eyes, "bioid")
+
+
+def scenes(data):
+    return against_yunet(data, finding.scenes, "wider", finding.generous(Locator()), 0.05)
+
+
+def false_faces(data):
+    return [
+        {"set": label} | row
+        for label, folder in (("grey backgrounds", "backgrounds"), ("colour crops", "wider"))
+        for row in against_yunet(data, finding.false_faces, folder)
+    ]
+
+
+def profiles(data):
+    return against_yunet(data, finding.profiles, "pointing04")
+
+
+@cache
+def pipelines(data):
+    theirs = {"features": peers.mobilefacenet_file(data), "input_range": None}
+    return {"mien": naming.Pipeline(), "with MobileFaceNet": naming.Pipeline(settings=theirs)}
+
+
+def pairs(data):
+    return side_by_side(
+        {name: naming.pairs(data / "lfw", each) for name, each in pipelines(data).items()}
+    )
+
+
+def open_set(data):
+    figures = {name: naming.open_set(data / "lfw", each) for name, each in pipelines(data).items()}
+    figure = Figure((4, 3.6), layout="constrained")
+    panel = figure.subplots()
+    panel.plot([0, 1], [0, 1], color="0.7")
+    for photos, label in ((3, "three photos each"), (1, "one photo each")):
+        bins = [
+            (float(key.split()[-1]), share / 100)
+            for key, share in figures["mien"].items()
+            if f"{photos} photos: {RELIABILITY}" in key
+        ]
+        panel.plot(*zip(*bins, strict=True), "o-", label=label)
+    panel.set(xlabel="probability", ylabel="share right")
+    panel.legend()
+    figure.savefig(ROOT / "docs" / "reliability.png")
+    return [row for row in side_by_side(figures) if RELIABILITY not in row["measure"]]
+
+
+def same_camera(data):
+    return side_by_side({"mien": naming.same_camera(data / "orl", naming.Pipeline())})
+
+
+def poses(data):
+    return side_by_side({"mien": naming.poses(data / "pointing04", naming.Pipeline())})
+
+
+def grouping(data):
+    sets = {"LFW": data / "lfw" / "people", "ORL": data / "orl"}
+    return side_by_side(
+        {name: naming.grouping(folder, pipelines(data)["mien"]) for name, folder in sets.items()}
+    )
+
+
+def clips(data):
+    return side_by_side(
+        {
+            name: finding.clip(data / "clips" / name.lower(), Locator())
+            for name in ("David", "FaceOcc2")
+        }
+    )
+
+
+def sweeps(data):
+    return side_by_side({"mien": naming.sweeps(data / "pointing04", naming.Pipeline())})
+
+
+def classic(data):
+    rows, every = [], datasets.pointing04(data / "pointing04")
+    for test, variation, training in (
+        (7, None, 50),
+        (7, None, 20),
+        (8, "offset", 100),
+        (9, "size", 100),
+    ):
+        faces = Faces(sweep(every, 10, variation))
+        masks = list(faces.splits(training, 5, 0))
+        right = {
+            name: [peers.by_classic(name, faces, mask) for mask in masks] for name in peers.CLASSIC
+        }
+        right["the paper's method"] = [by_paper(faces.usual, faces.people, mask) for mask in masks]
+        right["mien's defaults"] = [by_default(faces, mask) for mask in masks]
+        label = {"test": test, "training/test": f"{training}/{len(faces.people) - training}"}
+        rows.append(label | {name: spread_of(trials)["mean"] for name, trials in right.items()})
+    return rows
+
+
+PARTS = (
+    eyes,
+    scenes,
+    false_faces,
+    profiles,
+    pairs,
+    open_set,
+    same_camera,
+    poses,
+    grouping,
+    clips,
+    sweeps,
+    classic,
+)

@@ -1,0 +1,145 @@
+"""mien's time against its peers', interleaved on the same inputs. Run on an idle machine."""
+
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+import peers
+from PIL import Image
+from timing import MIEN, medians, portraits, process, room, thread_counts
+
+import mien
+
+PICTURES = (
+    ("160x120, one face", partial(room, size=(160, 120)), 40),
+    ("640x480, one face", partial(room, size=(640, 480)), 30),
+    ("1920x1080, one face", partial(room, size=(1920, 1080)), 8),
+    ("1920x1080, fifty faces", partial(portraits, size=(1920, 1080), faces=50), 5),
+    ("4000x3000, five faces", partial(portraits, size=(4000, 3000), faces=5), 2),
+)
+
+
+def locate(data):
+    rows = []
+    for threads in thread_counts():
+        mien.set_threads(threads)
+        cv2.setNumThreads(threads)
+        opencv = peers.yunet_finder(data, 0.6)
+        for label, make, repeats in PICTURES:
+            times = []
+            for pixels in (make(data, number=number) for number in range(3)):
+                calls = [
+                    partial(mien.locate, pixels),
+                    peers.bare_yunet(data, pixels, threads),
+                    partial(opencv, pixels),
+                ]
+                times.append(medians(calls, repeats))
+            ours, bare, whole = np.mean(times, axis=0)
+            rows.append(
+                {
+                    "picture": label,
+                    "threads": threads,
+                    "mien, ms": ours,
+                    "YuNet, ms": bare,
+                    "times as fast": bare / ours,
+                    "YuNet in OpenCV, ms": whole,
+                }
+            )
+    return rows
+
+
+def small_gallery(data, folder):
+    gallery = mien.Gallery(Path(folder) / "gallery")
+    list(
+        gallery.enroll_many(
+            {f"s{n}": [data / f"orl/s{n}/{k}.pgm" for k in (1, 2, 3)] for n in range(1, 21)}
+        )
+    )
+    return gallery
+
+
+def identify(data):
+    rows = []
+    with tempfile.TemporaryDirectory() as folder, small_gallery(data, folder) as gallery:
+        for threads in thread_counts():
+            mien.set_threads(threads)
+            describe = peers.bare_mobilefacenet(data, threads)
+            for label, make, repeats in (PICTURES[1], PICTURES[3]):
+                pixels = make(data)
+                ours, find, each = medians(
+                    [
+                        partial(gallery.identify, pixels),
+                        peers.bare_yunet(data, pixels, threads),
+                        describe,
+                    ],
+                    repeats,
+                )
+                theirs = find + each * len(mien.locate(pixels))
+                rows.append(
+                    {
+                        "picture": label,
+                        "threads": threads,
+                        "mien, ms": ours,
+                        "YuNet and MobileFaceNet, ms": theirs,
+                        "times as fast": theirs / ours,
+                    }
+                )
+    return rows
+
+
+def cold_start(data):
+    with tempfile.TemporaryDirectory() as folder, small_gallery(data, folder) as gallery:
+        Image.fromarray(room(data, (640, 480))).save(photo := Path(folder) / "photo.jpg")
+        commands = {
+            "`mien identify` on one photo": [*MIEN, "identify", photo, "--gallery", gallery.path],
+            "importing NumPy, Pillow and ONNX Runtime": [
+                sys.executable,
+                "-c",
+                "import numpy, PIL.Image, onnxruntime",
+            ],
+        }
+        runs = np.median(
+            [[process(*command) for command in commands.values()] for _ in range(9)], axis=0
+        )
+    return [
+        {"process": name, "ms": 1000 * seconds, "peak MB": peak}
+        for name, (seconds, peak) in zip(commands, runs, strict=True)
+    ]
+
+
+def drifting(pixels, count):
+    """Frames in which a picture sways to and fro."""
+    return [
+        np.roll(pixels, round(pixels.shape[1] / 40 * np.sin(n / 8)), axis=1) for n in range(count)
+    ]
+
+
+def tracking(data):
+    rows = []
+    mien.set_threads(1)
+    for size in ((640, 480), (1920, 1080)):
+        for faces in (1, 5):
+            frames = drifting(room(data, size) if faces == 1 else portraits(data, size, faces), 100)
+            total, bare = medians(
+                [
+                    lambda frames=frames: list(mien.track(frames)),
+                    peers.bare_yunet(data, frames[0], 1),
+                ],
+                5,
+            )
+            rows.append(
+                {
+                    "frame": "{}x{}".format(*size),
+                    "faces": faces,
+                    "mien, frames/s": 1e5 / total,
+                    "YuNet, frames/s": 1000 / bare,
+                    "times as fast": 100 * bare / total,
+                }
+            )
+    return rows
+
+
+PARTS = (locate, identify, cold_start, tracking)

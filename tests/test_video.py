@@ -1,0 +1,253 @@
+import signal
+import subprocess
+import time
+from fractions import Fraction
+
+import av
+import numpy as np
+import pytest
+from helpers import MIEN, names, scene
+from PIL import Image
+
+import mien
+from mien.localization.locator import Locator
+from mien.recognition.matcher import Match
+from mien.tracking.evidence import Evidence, View
+
+
+def write_video(path, images, times=None, rotation=0, pixels="yuv420p", sound=False):
+    options = {"movflags": "faststart"} if path.suffix == ".mp4" else {}
+    with av.open(str(path), "w", options=options) as output:
+        video = output.add_stream("libx264", 25, {"preset": "ultrafast", "crf": "15"})
+        video.width, video.height = images[0].size
+        video.pix_fmt, video.codec_context.time_base = pixels, Fraction(1, 1000)
+        if rotation:
+            video.set_display_rotation(rotation)
+        audio = output.add_stream("aac", 8000, layout="mono") if sound else None
+        for n, image in enumerate(images):
+            frame = av.VideoFrame.from_image(image)
+            frame.pts, frame.time_base = (
+                round(1000 * (times[n] if times else n / 25)),
+                Fraction(1, 1000),
+            )
+            output.mux(video.encode(frame))
+        output.mux(video.encode())
+        if audio:
+            tone = av.AudioFrame.from_ndarray(
+                np.sin(np.arange(8000, dtype=np.float32))[None], "fltp", "mono"
+            )
+            tone.sample_rate, tone.pts = 8000, 0
+            output.mux([*audio.encode(tone), *audio.encode()])
+    return path
+
+
+@pytest.fixture
+def walk(photos):
+    return lambda person, count=20, photo=4: [
+        scene((*photos(person, photo), 20 + 5 * n % 300, 60)) for n in range(count)
+    ]
+
+
+def numbers(frames):
+    return [[face.track for face in frame.faces] for frame in frames]
+
+
+def test_follows_without_lag_and_searches_rarely(walk, monkeypatch):
+    images, searches, propose = walk(5, 50), [], Locator.propose
+    monkeypatch.setattr(
+        Locator, "propose", lambda *arguments: searches.append(1) or propose(*arguments)
+    )
+    frames = list(mien.track(images))
+    assert len(searches) <= 7
+    assert numbers(frames) == [[1]] * 50
+    assert frames[49].time == 49 / 25
+    moved = frames[49].faces[0].points - frames[0].faces[0].points
+    assert moved == pytest.approx(np.tile([245, 0], (4, 1)), abs=2.5)
+
+
+def test_points_are_steadier_than_in_single_frames(walk):
+    still = np.asarray(walk(5, 1)[0])
+    noisy = (
+        (still + np.random.default_rng(0).normal(0, 12, (30, *still.shape[:2], 1)))
+        .clip(0, 255)
+        .astype(np.uint8)
+    )
+    tracked = np.array([frame.faces[0].eyes for frame in mien.track(noisy)])
+    single = np.array([mien.locate(image)[0].eyes for image in noisy])
+    assert np.abs(np.diff(tracked, axis=0)).mean() < 0.6 * np.abs(np.diff(single, axis=0)).mean()
+
+
+@pytest.mark.parametrize("entry", [1, 5, 9])
+def test_a_newcomer_is_noticed_within_a_third_of_a_second(photos, entry):
+    first, second = (*photos(5, 4), 20, 60, 1.5), (*photos(6, 4), 300, 60, 0.5)
+    frames = list(mien.track([scene(first)] * entry + [scene(first, second)] * 9))
+    assert numbers(frames)[-1] == [1, 2]
+
+
+def test_a_number_outlasts_a_change_of_light_and_an_occlusion(walk):
+    images = walk(5, 45)
+    images[10:20] = [image.point(lambda level: level * 0.4) for image in images[10:20]]
+    images[25:31] = [scene()] * 6
+    found = numbers(mien.track(images))
+    assert found[:25] + found[-5:] == [[1]] * 30
+    assert found[25:31] == [[]] * 6
+
+
+def test_two_who_cross_do_not_swap(gallery, photos):
+    images = [
+        scene((*photos(5, 4), 20 + 6 * n, 60), (*photos(10, 4), 360 - 6 * n, 64)) for n in range(58)
+    ]
+    frames = list(mien.track(images, gallery=gallery))
+    first, last = (
+        sorted(frame.faces, key=lambda face: face.box[0]) for frame in (frames[0], frames[-1])
+    )
+    assert [(f.track, f.name) for f in first] == [(f.track, f.name) for f in last[::-1]]
+    assert names(first) == ["s5", "s10"]
+    assert (
+        len({(face.track, face.name) for frame in frames for face in frame.faces if face.name}) == 2
+    )
+
+
+@pytest.mark.parametrize("stranger", range(21, 41))
+def test_a_name_does_not_survive_a_cut_onto_a_face_in_the_same_place(gallery, photos, stranger):
+    images = [scene((*photos(person, 4), 100, 60)) for person in (5, stranger) for _ in range(4)]
+    frames = list(mien.track(images, gallery=gallery))
+    assert [names(frame.faces) for frame in frames[:4]] == [["s5"]] * 4
+    assert not any(face.name for frame in frames[4:] for face in frame.faces)
+    assert max(span.end for span in mien.appearances(frames) if span.name) == 3 / 25
+
+
+def test_a_doubtful_face_is_unknown_until_a_better_view(gallery, photos):
+    sharp = Image.open(*photos(5, 4))
+    images = []
+    for side in np.geomspace(9, 92, 30):
+        (canvas := scene()).paste(
+            sharp.resize((round(side), round(side * 1.2))).resize(sharp.size), (100, 60)
+        )
+        images.append(canvas)
+    found = [face for frame in mien.track(images, gallery=gallery, fps=10) for face in frame.faces]
+    assert (found[0].name, found[-1].name) == (None, "s5")
+    assert found[0].track == found[-1].track
+
+
+def test_endless_looks_share_one_false_accept_rate():
+    class Counting:
+        spent = 0
+
+        def match(self, vector, rate):
+            self.spent += rate
+            return Match("Ada", False, 0.1, 0.0)
+
+    evidence, gallery = Evidence(), Counting()
+    for n in range(2000):
+        evidence.add(View(np.eye(128)[n % 128], 1.0), gallery, 0.01)
+        if n % 50 == 0:
+            evidence.clear()
+    assert 0.009 < gallery.spent <= 0.01
+
+
+def test_rotation_variable_rate_and_ten_bits(walk, tmp_path):
+    images, times = walk(5, 6), [0, 0.03, 0.1, 0.12, 0.3, 0.34]
+    stored = [image.transpose(Image.Transpose.ROTATE_90) for image in images]
+    frames = list(
+        mien.track(write_video(tmp_path / "phone.mp4", stored, times, -90, "yuv420p10le"))
+    )
+    assert [frame.time for frame in frames] == pytest.approx(times)
+    assert np.abs(frames[5].image - np.asarray(images[5], float)).mean() < 2
+    assert numbers(frames) == [[1]] * 6
+
+
+def test_json_table_and_an_annotated_video_with_its_timing_and_sound(cli, walk, gallery, tmp_path):
+    times = [n / 25 + 0.2 * (n > 9) for n in range(20)]
+    source = write_video(tmp_path / "clip.mp4", walk(5), times, sound=True)
+    content = source.read_bytes()
+    run = cli("track", source, "--gallery", gallery.path, "--json", "--draw", tmp_path)
+    assert [
+        (line["frame"], line["faces"][0]["track"], line["faces"][0]["name"]) for line in run.lines
+    ] == [(n, 1, "s5") for n in range(20)]
+    assert source.read_bytes() == content
+    with av.open(str(tmp_path / "clip-2.mp4")) as drawn:
+        assert [frame.time for frame in drawn.decode(video=0)] == pytest.approx(times, abs=0.002)
+    sounds = [
+        [bytes(p) for p in av.open(str(path)).demux(audio=0)]
+        for path in (source, tmp_path / "clip-2.mp4")
+    ]
+    assert sounds[0] == sounds[1]
+    assert cli("track", source, "--gallery", gallery.path).out.split()[5:] == [
+        "1",
+        "s5",
+        "0:00.00",
+        "0:00.96",
+        "20",
+    ]
+
+
+def test_a_folder_goes_in_natural_order_past_a_bad_frame(cli, walk, tmp_path):
+    for n, image in enumerate(walk(5, 12)):
+        image.save(tmp_path / f"{n}.png")
+    (tmp_path / "3.png").write_text("words")
+    run = cli("track", tmp_path, "--fps", 10, "--json")
+    assert [(line["time"], "error" in line) for line in run.lines] == [
+        (n / 10, n == 3) for n in range(12)
+    ]
+    assert run.lines[10]["path"].endswith("10.png")
+    assert run.status == 1
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv"])
+def test_a_cut_off_file_gives_what_it_has_and_then_an_error(cli, walk, tmp_path, suffix):
+    path = write_video(tmp_path / f"clip{suffix}", walk(5, 50))
+    assert cli("track", path).status == 0
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 9 // 10])
+    run = cli("track", path, "--json")
+    assert 10 < len(run.lines) < 50
+    assert "cut off or damaged" in run.lines[-1]["error"]
+    assert run.status == 1
+
+
+def test_what_is_no_video(tmp_path):
+    (tmp_path / "words.mp4").write_text("words")
+    for source in (tmp_path / "words.mp4", tmp_path / "gone.mp4", tmp_path):
+        with pytest.raises(mien.VideoError):
+            list(mien.track(source))
+
+
+def test_ctrl_c_leaves_a_playable_video(walk, tmp_path):
+    source = write_video(tmp_path / "long.mp4", walk(5, 60) * 20)
+    with subprocess.Popen(
+        [*MIEN, "track", source, "--json", "--draw", tmp_path / "out"], stdout=subprocess.PIPE
+    ) as process:
+        for _ in range(30):
+            process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        process.communicate()
+    assert process.returncode == 130
+    with av.open(str(tmp_path / "out" / "long.mp4")) as drawn:
+        assert 30 <= sum(1 for _ in drawn.decode(video=0)) < 1200
+
+
+def test_a_live_source_drops_frames(walk):
+    def camera():
+        for image in walk(5, 1) * 60:
+            time.sleep(0.002)
+            yield image
+
+    seen = [time.sleep(0.05) or frame.index for frame in mien.track(camera(), live=True)]
+    assert len(seen) < 40
+    assert seen[-1] == 59
+
+
+def test_enrolling_a_video_keeps_a_few_different_views(cli, walk, photos, tmp_path):
+    source = write_video(
+        tmp_path / "bo.mp4", [image for n in range(1, 8) for image in walk(22, 12, n)]
+    )
+    assert cli("enroll", source, "--name", "Bo").status == 0
+    with mien.Gallery() as gallery:
+        assert 2 <= gallery.people()["Bo"] <= 8
+        assert names(gallery.identify(*photos(22, 9))) == ["Bo"]
+    for two in (
+        walk(5) + walk(10),
+        [scene((*photos(5, 4), 20, 60), (*photos(10, 4), 300, 60))] * 9,
+    ):
+        with pytest.raises(mien.FaceError, match="several faces"):
+            mien.best_views(two)
