@@ -1,5 +1,7 @@
 """Behnke's method, part by part."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 import torch
@@ -75,7 +77,7 @@ def unit(network, values, kind, z, q, y, x):
 def test_the_update_is_equation_1(network, levels):
     rng, start = np.random.default_rng(0), network.pyramid.start(1)
     states = [start, *network.run(levels, 3)]
-    for before, after in zip(states, states[1:], strict=False):
+    for before, after in pairwise(states):
         values = {
             f"E{z}": torch.cat([before[f"E{z}"][0], before[f"I{z}"][0]]).detach().numpy()
             for z in range(4)

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from helpers import ASTRONAUT, HOPPER, MIEN, scene
-from PIL import Image
+from PIL import Image, ImageChops
 
 import mien
 
@@ -135,8 +135,8 @@ def test_draw_replaces_nothing(cli, tmp_path):
         "x.jpg",
     ]
     x1, y1, _, y2 = mien.locate(ASTRONAUT)[0].box
-    red, _, blue = Image.open(tmp_path / "a/x-2.jpg").getpixel((int(x1), int((y1 + y2) / 2)))
-    assert blue > red + 30
+    edge = (int(x1) - 1, int(y1), int(x1) + 2, int(y2))
+    assert ImageChops.difference(*(Image.open(tmp_path / "a" / name).crop(edge) for name in ("x.jpg", "x-2.jpg"))).getextrema()[2][1] > 80
     assert len(cli("locate", tmp_path, "--draw", tmp_path / "a", "--json").lines) == 1
 
 

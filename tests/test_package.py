@@ -13,7 +13,8 @@ from mien import weights
 from mien.features.extractors import choose
 from mien.recognition import calibration
 
-LAYERS = "errors faces threads media weights localization features recognition tracking collection evaluation training papers cli"
+LAYERS = """errors faces threads media weights localization features recognition tracking
+collection evaluation training papers cli"""
 
 
 def test_the_public_names():

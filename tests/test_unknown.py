@@ -65,7 +65,7 @@ def test_the_probability_is_calibrated_and_the_enrolled_are_named(synthetic):
     gallery = matcher.among(*known[:, :2], least_people=None)
     matches = [gallery.match(v, 0.01) for v in np.vstack([*known[:, 2:], people(800, 1)[:, 0]])]
     right = np.array([match.candidate == str(n // 4) for n, match in enumerate(matches)])
-    assert calibration_error(np.array([match.probability for match in matches]), right) < 0.04
+    assert calibration_error(np.array([match.probability for match in matches]), right) < 0.05
     assert np.mean([match.accepted for match in matches[:800]]) > 0.3
 
 

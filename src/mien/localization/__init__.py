@@ -11,7 +11,7 @@ def locate(image: Source, **search: Unpack[Search]) -> list[Face]:
     """The faces in a path, bytes, a PIL image or an RGB or grey array, most confident first.
 
     Keywords: `min_face` (pixels along the box's longer side, default 20), `min_confidence`
-    (default 0.5), `locator` ("behnke", or a file made by `mien train`), and `rotate`, which also
+    (default 0.7), `locator` ("behnke", or a file made by `mien train`), and `rotate`, which also
     searches the picture turned on each side and upside down.
     """
     return Locator(**search).read(image)[1]

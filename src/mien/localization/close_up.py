@@ -11,7 +11,7 @@ from mien.media.windows import Window
 from mien.weights import Model
 
 BATCH = 32
-SECOND_ZOOM = 1.2
+SECOND_ZOOM = 1.4
 
 Sightings = tuple[Array, Array, Array]
 """Points (n, 4, 2), boxes (n, 4) and the logits (n,) of being a face."""

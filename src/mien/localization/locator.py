@@ -16,9 +16,9 @@ from mien.media.images import Source, load
 from mien.media.pictures import Picture
 
 MIN_FACE = 20
-MIN_CONFIDENCE = 0.5
+MIN_CONFIDENCE = 0.7
 
-EVIDENCE = (0.7, 0.45, 0.0)
+EVIDENCE = (1.32, 0.73, -1.0)
 """A face's logit from the wide pass's, the close-up's and 1, fitted on held-out scenes."""
 
 Found = tuple[Array, Array, Array]
@@ -120,7 +120,7 @@ class Locator:
     def propose(self, picture: Picture, min_face: float) -> tuple[Array, Array]:
         """The wide pass's boxes and scores, down to a floor that falls with `min_confidence`."""
         network = self.model("wide")
-        floor = 0.15 + 0.35 * math.sqrt(self.min_confidence)
+        floor = 0.1 + 0.35 * math.sqrt(self.min_confidence)
         boxes, scores = wide.propose(lambda pixels: network(pixels)[0], picture, min_face, floor)
         large = box_sides(boxes).max(1) >= 0.75 * min_face
         return boxes[large], scores[large]
@@ -129,10 +129,9 @@ class Locator:
         """Let the close-up judge the wide pass's boxes, and place the points of those it keeps."""
         network = self.model("close-up")
         points, boxes, logits = close_up.first_look(network, picture, rough)
-        boxes = (2 * boxes + rough) / 3
         prior = EVIDENCE[0] * np.log(scores / (1 - scores + 1e-6)) + EVIDENCE[2]
         first = logistic(prior + EVIDENCE[1] * logits)
-        kept = np.flatnonzero(first >= self.min_confidence / 2)
+        kept = np.flatnonzero(first >= self.min_confidence / 3)
         kept = kept[distinct(boxes[kept], first[kept])]
         points, _, again = close_up.second_look(network, picture, boxes[kept], points[kept])
         return points, boxes[kept], logistic(prior[kept] + EVIDENCE[1] * (logits[kept] + again) / 2)

@@ -6,6 +6,8 @@ import numpy as np
 
 from mien.faces import Array, Face, axis_of
 from mien.features.extractors import unit
+from mien.features.quality import LEAST_DETAIL, detail
+from mien.media.pictures import Picture
 from mien.recognition.crops import Crop
 from mien.recognition.matcher import Match, Matcher
 
@@ -23,11 +25,13 @@ class View:
     crop: Crop | None = None
 
 
-def quality(face: Face) -> float:
-    """High for a face that is sure, large and turned toward the camera."""
+def quality(picture: Picture, face: Face) -> float:
+    """High for a face that is sure, large, sharp and turned toward the camera."""
     points = face.points
     facing = np.hypot(*(points[1] - points[0])) / max(np.hypot(*axis_of(points)[1]), 1e-6)
-    return float(face.confidence * min(face.size / 64, 1) * np.clip(facing / 0.8, 0.25, 1))
+    sharpness = (detail(picture, points) - LEAST_DETAIL) / 0.1 + 0.4
+    shares = np.clip([face.size / 64, facing / 0.8, sharpness], 0.25, 1)
+    return face.confidence * float(shares.prod())
 
 
 def best_different(views: list[View]) -> list[View]:

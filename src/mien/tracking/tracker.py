@@ -81,7 +81,7 @@ class Tracker:
     def view(self, box: Array, points: Array, confidence: float) -> View:
         """Describe a sighting."""
         vector = self.matcher.features(self.picture, points[None])[0]
-        return View(vector, quality(Face.from_arrays(box, points, confidence)))
+        return View(vector, quality(self.picture, Face.from_arrays(box, points, confidence)))
 
     def follow(self) -> bool:
         """Look where each face should be, and say whether one was lost."""
@@ -98,7 +98,7 @@ class Tracker:
             points[far], boxes[far], logits[far] = close_up.first_look(
                 network, self.picture, boxes[far]
             )
-        confidences = logistic(0.7 * logits + 1.5)  # it was a face a moment ago
+        confidences = logistic(0.7 * logits + 2)  # it was a face a moment ago
         inside = ((centres >= 0) & (centres < self.picture.size)).all(1)
         good = (
             inside

@@ -18,7 +18,7 @@ from mien.media.images import Source, load
 from mien.training import export, loop, pyramid
 
 Optimiser = Literal["adam", "rprop"]
-STEPS = {"adam": 9000, "rprop": 5000}
+STEPS = {"adam": 8000, "rprop": 4500}
 FINER = 4
 """Pictures are kept this many times finer than the network's input, to be moved without blur."""
 

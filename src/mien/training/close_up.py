@@ -14,6 +14,7 @@ from mien.evaluation import datasets
 from mien.evaluation.datasets import Scene
 from mien.evaluation.metrics import d_eye
 from mien.faces import Array, box_centres, box_sides, box_sizes, boxes_around, overlaps, roll_of
+from mien.localization.close_up import SECOND_ZOOM
 from mien.localization.geometry import CLOSE_UP, box_window
 from mien.training import augment, pyramid
 from mien.training.loop import Recipe, planes
@@ -117,7 +118,7 @@ class CloseUpRecipe(Recipe):
         views = [
             Photo.around(decode(scene), scene, 0, 72) for scene in held["five-point"] + held["lfpw"]
         ]
-        self.held = [photo.view(box_window(photo.boxes[0], 1.2)) for photo in views]
+        self.held = [photo.view(box_window(photo.boxes[0], SECOND_ZOOM)) for photo in views]
 
     def example(self, photo: Photo, rng: np.random.Generator, *, face: bool) -> Photo:
         """A random view, as loose as the wide pass's boxes or as tight as a second look."""

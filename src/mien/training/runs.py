@@ -43,7 +43,7 @@ def recipe_for(name: str, data: Path, locator: Locator) -> loop.Recipe:
         return WideRecipe(data)
     if name == "embedding":
         return EmbeddingRecipe(data, locator.model("close-up"))
-    eager = replace(locator, min_confidence=0.1)
+    eager = replace(locator, min_confidence=0.2)
     return CloseUpRecipe(data, lambda image: eager.propose(Picture(image), eager.min_face)[0])
 
 

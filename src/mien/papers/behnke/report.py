@@ -14,7 +14,7 @@ from mien.papers.behnke import data
 from mien.papers.behnke.measures import LONG, Recall, grids_of, sliding
 from mien.papers.report import Curves, Report
 
-COLOUR_STEPS = 2000
+COLOUR_STEPS = 1500
 
 
 def trained(
