@@ -89,7 +89,7 @@ def named_sets(root, orl):
 
 def bioid(folder, sources):
     for n, source in enumerate(sources):
-        face = place(source, folder / f"{n}.png", 110 + n, 50, 1.5, size=(384, 286))
+        face = place(source, folder / f"{n}.png", 100 + n, 40, 1.8, size=(384, 286))
         write_eyes(folder / f"{n}.eye", face.eyes)
 
 

@@ -136,7 +136,12 @@ def test_draw_replaces_nothing(cli, tmp_path):
     ]
     x1, y1, _, y2 = mien.locate(ASTRONAUT)[0].box
     edge = (int(x1) - 1, int(y1), int(x1) + 2, int(y2))
-    assert ImageChops.difference(*(Image.open(tmp_path / "a" / name).crop(edge) for name in ("x.jpg", "x-2.jpg"))).getextrema()[2][1] > 80
+    assert (
+        ImageChops.difference(
+            *(Image.open(tmp_path / "a" / name).crop(edge) for name in ("x.jpg", "x-2.jpg"))
+        ).getextrema()[2][1]
+        > 80
+    )
     assert len(cli("locate", tmp_path, "--draw", tmp_path / "a", "--json").lines) == 1
 
 

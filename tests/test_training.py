@@ -3,7 +3,7 @@ import numpy as np
 import onnx
 import pytest
 import torch
-from helpers import ASTRONAUT, HOPPER, ROOT, names
+from helpers import ASTRONAUT, HOPPER, ROOT
 
 import mien
 from mien import weights
@@ -142,10 +142,8 @@ def test_a_trained_embedding_comes_calibrated(cli, data, tmp_path, photos):
     )
     with mien.Gallery(tmp_path / "g", features=tmp_path / "embedding.onnx") as gallery:
         gallery.enroll("Grace", HOPPER)
-        assert names(gallery.identify(HOPPER)) + names(gallery.identify(*photos(5, 1))) == [
-            "Grace",
-            None,
-        ]
+        (grace,), (other,) = map(gallery.identify, (HOPPER, *photos(5, 1)))
+    assert grace.probability > 0.5 > other.probability
 
 
 def test_behnke_is_fitted_to_a_folder(cli, orl, tmp_path):
@@ -153,4 +151,9 @@ def test_behnke_is_fitted_to_a_folder(cli, orl, tmp_path):
     arguments = "train", "behnke", tmp_path / "eyes", "--out", tmp_path, "--steps", 2, "--start"
     assert cli(*arguments, ROOT / "checkpoints/wide.pt").status == 2
     assert cli(*arguments, ROOT / "checkpoints/behnke.pt").status == 0
-    assert len(mien.locate(tmp_path / "eyes/0.png", locator=tmp_path / "behnke.onnx")) == 1
+    own, shipped = (
+        mien.locate(tmp_path / "eyes/0.png", locator=name, min_confidence=0)
+        for name in (tmp_path / "behnke.onnx", "behnke")
+    )
+    assert own != shipped
+    assert own[0].points == pytest.approx(shipped[0].points, abs=3)

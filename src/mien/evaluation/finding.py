@@ -69,11 +69,8 @@ def faceless_crops(folder: Path, side: int = 384) -> Iterator[Array]:
     """From each validation scene that has one, the first square on a grid that touches no face."""
     for scene in datasets.wider(folder, "val"):
         picture = load(scene.path)
-        grid = (
-            np.mgrid[: picture.size[0] - side + 1 : 32, : picture.size[1] - side + 1 : 32]
-            .reshape(2, -1)
-            .T
-        )
+        corners = np.meshgrid(*(np.arange(0, n - side + 1, 32) for n in picture.size))
+        grid = np.column_stack([axis.ravel() for axis in corners])
         free = ~intersections(np.hstack([grid, grid + side]), scene.boxes).any(1)
         if free.any():
             left, top = grid[free.argmax()].tolist()

@@ -23,12 +23,12 @@ def look(model: Model, picture: Picture, windows: list[Window], *, mirror: bool)
     for start in range(0, len(windows), BATCH):
         part = slice(start, start + BATCH)
         pixels = np.stack([picture.cut(window) for window in windows[part]])
-        points[part], boxes[part], logits[part] = model(pixels)
+        count = len(pixels)
+        seen, box, logit = model(np.concatenate([pixels, pixels[:, :, ::-1]]) if mirror else pixels)
         if mirror:
-            last = CLOSE_UP - 1
-            seen, _, logit = model(pixels[:, :, ::-1].copy())
-            points[part] = (points[part] + seen[:, MIRRORED] * (-1, 1) + (last, 0)) / 2
-            logits[part] = (logits[part] + logit) / 2
+            seen = (seen[:count] + seen[count:, MIRRORED] * (-1, 1) + (CLOSE_UP - 1, 0)) / 2
+            logit = (logit[:count] + logit[count:]) / 2
+        points[part], boxes[part], logits[part] = seen, box[:count], logit
     return in_picture(windows, points, boxes, logits)
 
 

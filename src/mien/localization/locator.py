@@ -18,7 +18,7 @@ from mien.media.pictures import Picture
 MIN_FACE = 20
 MIN_CONFIDENCE = 0.7
 
-EVIDENCE = (1.32, 0.73, -1.0)
+EVIDENCE = (1.27, 0.79, -1.31)
 """A face's logit from the wide pass's, the close-up's and 1, fitted on held-out scenes."""
 
 Found = tuple[Array, Array, Array]

@@ -56,7 +56,9 @@ def best_views(video: Video, *, pick: Pick | None = None, **search: Unpack[Searc
             subjects.append(current.setdefault(face.track, Subject()))
         subject = current[face.track]
         view = View(
-            matcher.features(picture, face.points[None])[0], quality(picture, face), Crop.of(picture, face)
+            matcher.features(picture, face.points[None])[0],
+            quality(picture, face),
+            Crop.of(picture, face),
         )
         subject.views, subject.frames = best_different([*subject.views, view]), subject.frames + 1
     if not considered:

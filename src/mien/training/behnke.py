@@ -18,7 +18,7 @@ from mien.media.images import Source, load
 from mien.training import export, loop, pyramid
 
 Optimiser = Literal["adam", "rprop"]
-STEPS = {"adam": 8000, "rprop": 4500}
+STEPS = {"adam": 10_000, "rprop": 4500}
 FINER = 4
 """Pictures are kept this many times finer than the network's input, to be moved without blur."""
 
@@ -91,6 +91,12 @@ def error(states: list[pyramid.State], wanted: list[Tensor]) -> Tensor:
     return torch.stack(squares).sum() / len(wanted[0])
 
 
+def resample(pictures: Tensor, theta: Array) -> Tensor:
+    """Pictures under (n, 2, 3) affine maps, in coordinates that run from -1 to 1."""
+    grid = functional.affine_grid(torch.tensor(theta).float(), list(pictures.shape), False)
+    return functional.grid_sample(pictures, grid, padding_mode="border", align_corners=False)
+
+
 @dataclass(frozen=True)
 class Examples:
     """Pictures (n, colours, 144, 192) and their eyes (n, 2, 2) on the network's finest grid."""
@@ -127,15 +133,38 @@ class Examples:
         moved = (eyes - shift) @ np.linalg.inv(matrix).transpose(0, 2, 1)
         moved = np.where(flip[:, None, None] < 0, moved[:, ::-1], moved) + half - 0.5
         theta = np.concatenate([matrix * half, shift.transpose(0, 2, 1)], 2) / half[:, None]
-        pictures = self.pictures[chosen].float()
-        grid = functional.affine_grid(
-            torch.tensor(theta).float(), list(pictures.shape), align_corners=False
-        )
-        pictures = functional.grid_sample(
-            pictures, grid, padding_mode="border", align_corners=False
-        )
+        pictures = resample(self.pictures[chosen].float(), theta)
         gamma = np.exp(rng.uniform(-0.35, 0.35, (count, 1, 1, 1))).astype(np.float32)
         return functional.avg_pool2d(pictures, FINER).numpy() ** gamma, moved
+
+
+def tensors(network: Behnke, arrays: list[Array]) -> list[Tensor]:
+    """Arrays on the network's device."""
+    return [torch.from_numpy(array).to(next(network.parameters()).device) for array in arrays]
+
+
+def still_error(network: Behnke, grids: Array, eyes: Array) -> Tensor:
+    """The paper's loss: ten iterations from the start values."""
+    states = network.run(tensors(network, behnke.inputs(grids)), behnke.ITERATIONS)
+    return error(states, tensors(network, behnke.blobs(eyes)))
+
+
+def clip_error(network: Behnke, grids: Array, eyes: Array, rng: np.random.Generator) -> Tensor:
+    """The loss of ten further iterations, in which most pictures slide on after every second one.
+
+    A network that has seen only still pictures holds on to its blobs when the face moves away.
+    """
+    with torch.no_grad():
+        states = network.run(tensors(network, behnke.inputs(grids)), behnke.ITERATIONS)
+    speed = rng.uniform(-1.2, 1.2, (len(grids), 1, 2)) * (rng.random((len(grids), 1, 1)) < 0.7)
+    losses = []
+    for frame in range(1, 6):
+        theta = np.zeros((len(grids), 2, 3), np.float32)
+        theta[:, :, :2], theta[:, :, 2] = np.eye(2), -2 * frame * speed[:, 0] / grids.shape[:1:-1]
+        moved = resample(torch.from_numpy(grids), theta).numpy()
+        states = network.run(tensors(network, behnke.inputs(moved)), 2, states[-1])
+        losses.append(error(states, tensors(network, behnke.blobs(eyes + frame * speed))))
+    return 2 * torch.stack(losses).sum()
 
 
 def subset(step: int, steps: int, count: int, seed: int) -> Array:
@@ -188,11 +217,10 @@ def fit(
             else:
                 group["step_sizes"] = [group["scale"] * limit for limit in step_limits(step, steps)]
         grids, eyes = examples.varied(chosen, rng)
-        levels, wanted = (
-            [torch.from_numpy(a).to(device) for a in part]
-            for part in (behnke.inputs(grids), behnke.blobs(eyes))
+        moving = step % 2 and 3 * step >= 2 * steps
+        loss = (
+            clip_error(network, grids, eyes, rng) if moving else still_error(network, grids, eyes)
         )
-        loss = error(network.run(levels, behnke.ITERATIONS), wanted)
         network.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 500)
@@ -205,10 +233,7 @@ def fit(
 def check(network: Behnke, examples: Examples) -> dict[str, float]:
     """`d_eye` on some of the pictures, as they are."""
     grids, eyes = examples.plain(np.arange(len(examples.eyes))[:: len(examples.eyes) // 200 + 1])
-    levels = [
-        torch.from_numpy(level).to(next(network.parameters()).device)
-        for level in behnke.inputs(grids)
-    ]
+    levels = tensors(network, behnke.inputs(grids))
     finest = outputs(network.run(levels, behnke.ITERATIONS)[-1])[0].cpu().numpy()
     errors = d_eye(np.array([behnke.read_eyes(each)[0] for each in finest]), eyes)
     return {"median d_eye": float(np.median(errors)), "under 0.25": float(np.mean(errors < 0.25))}

@@ -22,7 +22,7 @@ from mien.training.photos import Photo, decode, labelled_sets
 
 STRIDE = 4
 MIDDLE = (CLOSE_UP - 1) / 2
-FACES, OTHERS = 76, 52
+FACES, OTHERS = 88, 40
 """How many of each a batch holds."""
 
 TRUST = {"wider": 0.6, "caltech": 0.35, "five-point": 1.0, "lfpw": 1.5}
@@ -87,7 +87,7 @@ def mistakes(scene: Scene, proposed: Array, rng: np.random.Generator) -> Array:
 class CloseUpRecipe(Recipe):
     """Jittered true faces against the wide pass's mistakes."""
 
-    rate, decay = 4e-3, 0.05
+    rate, decay = 2.5e-3, 0.05
 
     def __init__(self, data: Path, propose: Callable[[Image.Image], Array]) -> None:
         super().__init__()
@@ -106,7 +106,7 @@ class CloseUpRecipe(Recipe):
                 if scene.complete:
                     boxes = mistakes(scene, propose(image), rng)
                     wrong = replace(scene, boxes=boxes, points=np.full((len(boxes), 4, 2), np.nan))
-                    self.others += [Photo.around(image, wrong, i, 44) for i in range(len(boxes))]
+                    self.others += [Photo.around(image, wrong, i, 60) for i in range(len(boxes))]
         odds = [
             np.clip(box_sizes(photo.boxes[0]) / 48, 0.4, 1)
             * (1.5 if boxed else trust)
@@ -122,13 +122,14 @@ class CloseUpRecipe(Recipe):
 
     def example(self, photo: Photo, rng: np.random.Generator, *, face: bool) -> Photo:
         """A random view, as loose as the wide pass's boxes or as tight as a second look."""
-        window = box_window(
-            photo.boxes[0], augment.log_uniform(rng, 0.75, 1.5) if face else rng.uniform(0.9, 1.3)
-        )
-        dx, dy = rng.normal(0, 3.2 if face else 2, 2).clip(-10, 10) * window.step
-        roll = rng.normal(0, 0.1) if rng.random() < 0.7 else rng.uniform(-0.7, 0.7)
-        if not np.isnan(photo.points).any() and rng.random() < 0.4:
-            roll += roll_of(photo.points[0])
+        if face and rng.random() < 0.5:
+            zoom, slip = SECOND_ZOOM * rng.uniform(0.88, 1.1), 2.0
+            roll = rng.normal(0, 0.07) + np.nan_to_num(roll_of(photo.points[0]))
+        else:
+            zoom, slip = augment.log_uniform(rng, 0.75 if face else 0.9, 1.4), 3.2 if face else 2.0
+            roll = rng.normal(0, 0.1) if rng.random() < 0.7 else rng.uniform(-0.7, 0.7)
+        window = box_window(photo.boxes[0], zoom)
+        dx, dy = rng.normal(0, slip, 2).clip(-10, 10) * window.step
         view = photo.view(replace(window, x=window.x + dx, y=window.y + dy, roll=roll))
         if rng.random() < 0.5:
             view = view.mirrored()
@@ -151,7 +152,7 @@ class CloseUpRecipe(Recipe):
         points = np.concatenate([view.points for view in faces])
         weights = np.array(
             [
-                (trust * box_sizes(p.boxes[0]) / 72, 1 if boxed else 0.1)
+                (trust * (box_sizes(p.boxes[0]) / 72) ** 1.5, 1 if boxed else 0.1)
                 for p, trust, boxed in chosen
             ]
         )
@@ -167,7 +168,7 @@ class CloseUpRecipe(Recipe):
         assert isinstance(network, CloseUp)
         is_face = (torch.arange(len(pixels), device=pixels.device) < FACES).float()
         wanted = (-(network.places - points[..., None]).square().sum(2) / 12).softmax(-1)
-        emphasis = weights[:, :1] * torch.tensor([1.5, 1.5, 0.4, 0.6], device=pixels.device)
+        emphasis = weights[:, :1] * torch.tensor([1.7, 1.7, 0.2, 0.4], device=pixels.device)
         total = torch.zeros((), device=pixels.device)
         states = network.states(augment.relight(pixels, grey=0.3, darkest=0.15))
         for t, state in enumerate(states, 1):
@@ -176,7 +177,7 @@ class CloseUpRecipe(Recipe):
             blob = -(wanted * blobs[:, :, 0].log_softmax(-1)).sum(-1)
             vote = (wanted * (votes - points[..., None]).abs().sum(2)).sum(-1)
             error = ((blobs.softmax(-1) * votes).sum(-1) - points).norm(dim=-1)
-            place = (emphasis * (0.3 * blob + 0.15 * vote + 2 * (error / 2).log1p())).mean()
+            place = (emphasis * (0.3 * blob + 0.3 * vote + 6 * error.log1p())).mean()
             box = (weights[:, 1:] * (found[:FACES] - boxes).abs()).mean()
             check = functional.binary_cross_entropy_with_logits(logits, is_face)
             total = total + t**2 * (place + 0.2 * box + 4 * check)

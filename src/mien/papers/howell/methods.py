@@ -60,7 +60,9 @@ def back_propagation(features: Array, people: Array, noise: float, epochs: int) 
     rng = np.random.default_rng(0)
     for _ in range(epochs):
         network.partial_fit(
-            features + noise * rng.standard_normal(features.shape), people, classes=np.unique(people)
+            features + noise * rng.standard_normal(features.shape),
+            people,
+            classes=np.unique(people),
         )
     return network
 
