@@ -169,12 +169,15 @@ class Tracker:
             )
 
     def carry(self) -> None:
-        """Go on with Behnke's network from its state in the frame before."""
-        iterations = behnke.ITERATIONS if self.state is None else BEHNKE_ITERATIONS
-        found, self.state = behnke.search(
-            self.locator.model("behnke"), self.picture, iterations, self.state
-        )
-        faces = self.locator.faces(*found, self.picture)
+        """Go on with Behnke's network from the frame before, or afresh if it loses the face."""
+        network, faces = self.locator.model("behnke"), []
+        if self.state is not None:
+            found, self.state = behnke.search(network, self.picture, BEHNKE_ITERATIONS, self.state)
+            faces = self.locator.faces(*found, self.picture)
+        if not faces:
+            found, state = behnke.search(network, self.picture)
+            faces = self.locator.faces(*found, self.picture)
+            self.state = state if faces else None
         for track in self.tracks:
             if track.visible and faces and track.is_near(box := np.array(faces[0].box), self.now):
                 self.carry_on(

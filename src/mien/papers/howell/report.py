@@ -10,7 +10,7 @@ from mien.papers.howell import questions
 from mien.papers.howell.experiments import Effort, Experiments
 from mien.papers.report import Report
 
-FULL, QUICK = Effort(100, 20, 3, 300_000), Effort(10, 2, 1, 3_000)
+FULL, QUICK = Effort(100, 20, 3, 200_000), Effort(10, 2, 1, 3_000)
 
 
 def write(
