@@ -1,5 +1,7 @@
 """The network, its calibration and the decision."""
 
+from dataclasses import replace
+
 import numpy as np
 import onnx
 import pytest
@@ -67,6 +69,16 @@ def test_the_probability_is_calibrated_and_the_enrolled_are_named(synthetic):
     right = np.array([match.candidate == str(n // 4) for n, match in enumerate(matches)])
     assert calibration_error(np.array([match.probability for match in matches]), right) < 0.05
     assert np.mean([match.accepted for match in matches[:800]]) > 0.3
+
+
+def test_a_gallery_makes_a_threshold_stricter_that_is_too_low_for_its_people(synthetic):
+    matcher, people = synthetic
+    (fitted,) = matcher.calibrations
+    lax = replace(matcher, calibrations=[replace(fitted, onset=fitted.onset - 2.5 * fitted.decay)])
+    gallery, strangers = lax.among(*people(200, 2), least_people=None), people(600, 1)[:, 0]
+    scores = np.array([gallery.match(vector, 0.01).score for vector in strangers])
+    assert np.mean(scores >= gallery.threshold(0.01)) > 0.03
+    assert np.mean(scores >= gallery.adapted().threshold(0.01)) <= 0.015
 
 
 def test_strangers_from_the_same_camera_are_unknown(orl, tmp_path, photos):

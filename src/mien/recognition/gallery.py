@@ -188,13 +188,16 @@ class Gallery:
         with self._lock:
             if not (index := self._index()).count:
                 self._records.require()
+            if index.adapted:
+                return index.adapted
             if (matcher := index.matcher()) is None:
                 raise GalleryError(
                     f"{index.settings['features']} has no threshold yet; run `mien calibrate "
                     "FOLDER` "
                     "once, on photos of people who are not enrolled"
                 )
-            return matcher
+            index.adapted = matcher.adapted()
+            return index.adapted
 
     def calibrate(
         self,

@@ -46,6 +46,7 @@ class Index:
         self.calibration: Calibration | None = None
         self.unsaved: dict[int, Array] = {}
         self.changed = False
+        self.adapted: Matcher | None = None
 
     @classmethod
     def read(cls, records: Records, settings: Settings | None) -> "Index":
@@ -109,7 +110,7 @@ class Index:
             self.views = np.resize(self.views, (room, self.views.shape[1]))
             self.owners = np.resize(self.owners, room)
         self.views[self.count : end], self.owners[self.count : end] = vectors, owners
-        self.count = end
+        self.count, self.adapted = end, None
 
     def calibrate(
         self, vectors: Array, strangers: Array, fitted: Calibration | None = None

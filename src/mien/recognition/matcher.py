@@ -9,9 +9,10 @@ import numpy as np
 from mien.faces import Array, Face, points_of
 from mien.features.extractors import Features
 from mien.media.pictures import Picture
-from mien.recognition.calibration import Calibration
+from mien.recognition.calibration import FALSE_ACCEPT_RATE, Calibration
 from mien.recognition.network import Network
 
+OWN_TRIALS = 128
 RIVALRY = 0.7
 """A second person who would be named alone, with this share of the first's score, is a rival."""
 
@@ -45,6 +46,7 @@ class Matcher:
     names: Mapping[int, str]
     calibrations: Sequence[Calibration]
     least_people: int | None = None
+    shift: float = 0.0
 
     def people(self, calibration: Calibration) -> int:
         """The size of gallery to allow for."""
@@ -52,14 +54,34 @@ class Matcher:
 
     def threshold(self, rate: float) -> float:
         """The score that at most a share `rate` of strangers reach, by every calibration."""
-        return max(each.threshold(rate, self.people(each)) for each in self.calibrations)
+        return self.shift + max(
+            each.threshold(rate, self.people(each)) for each in self.calibrations
+        )
+
+    def adapted(self) -> "Matcher":
+        """This matcher, made stricter if the gallery's own people are unusually like each other.
+
+        Each is a stranger to the rest, and likely from the same camera or family as the strangers
+        to come. The calibration's tail is hung on the upper quartile of their scores. Scores far
+        above the threshold are left out, as those of one person under two names.
+        """
+        network, twice = self.network, self.threshold(FALSE_ACCEPT_RATE / 100)
+        rows = np.linspace(0, len(network.views) - 1, min(len(network.views), OWN_TRIALS)).astype(
+            int
+        )
+        trials = (network.scores(network.views[row], network.owners[row]) for row in rows)
+        if not (scores := [ranked[0][0] for ranked in trials if ranked and ranked[0][0] < twice]):
+            return self
+        quartile = sorted(scores)[3 * len(scores) // 4]
+        needed = quartile + self.calibrations[0].decay * math.log(0.25 / FALSE_ACCEPT_RATE)
+        return replace(self, shift=max(needed - self.threshold(FALSE_ACCEPT_RATE), 0.0))
 
     def probability(self, scores: Sequence[float]) -> float:
         """That the first of some people's scores is the right person's, and not another's
         or none.
         """
         last = self.calibrations[-1]
-        logits = [last.logit(score, self.people(last)) for score in scores]
+        logits = [last.logit(score - self.shift, self.people(last)) for score in scores]
         return math.exp(logits[0] - np.logaddexp.reduce([0, *logits]))
 
     def match(self, vector: Array, rate: float, without: int | None = None) -> Match:
@@ -97,4 +119,4 @@ class Matcher:
         owners = np.repeat(np.arange(len(people)), [len(views) for views in people])
         network = Network(np.concatenate(people), owners, self.network.background)
         names = {number: str(number) for number in range(len(people))}
-        return replace(self, network=network, names=names, least_people=least_people)
+        return replace(self, network=network, names=names, least_people=least_people, shift=0.0)

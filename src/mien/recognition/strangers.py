@@ -81,7 +81,7 @@ def calibrate(
     matcher = index.matcher()
     assert matcher is not None
     enrolled = np.flatnonzero(~sample.is_stranger)
-    threshold = matcher.threshold(calibration.FALSE_ACCEPT_RATE)
+    threshold = matcher.adapted().threshold(calibration.FALSE_ACCEPT_RATE)
 
     def share(asked: Array, *, missed: bool) -> float | None:
         if not (len(asked) and len(enrolled)):
