@@ -40,4 +40,4 @@ def publish(part, rows):
     block = re.compile(f"(?<=<!-- figures: {part} -->\n).*?(?=<!-- end -->)", re.DOTALL)
     for page in (*ROOT.glob("docs/*.md"), *ROOT.glob("src/mien/weights/*.md")):
         if block.search(text := page.read_text("utf-8")):
-            page.write_text(block.sub(lambda _: f"{table(rows)}\n", text), "utf-8")
+            page.write_text(block.sub(lambda _: f"{table(rows)}\n", text, count=1), "utf-8")

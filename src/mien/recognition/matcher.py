@@ -69,7 +69,7 @@ class Matcher:
         rows = np.linspace(0, len(network.views) - 1, min(len(network.views), OWN_TRIALS)).astype(
             int
         )
-        trials = (network.scores(network.views[row], network.owners[row]) for row in rows)
+        trials = (network.scores(network.views[row], int(network.owners[row])) for row in rows)
         if not (scores := [ranked[0][0] for ranked in trials if ranked and ranked[0][0] < twice]):
             return self
         quartile = sorted(scores)[3 * len(scores) // 4]
