@@ -94,6 +94,8 @@ def large_photos(data):
             Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).save(
                 Path(folder) / path.name, quality=92
             )
+            for copy in "ab":
+                (Path(folder) / f"{copy}{path.name}").hardlink_to(Path(folder) / path.name)
         photos = len(list(Path(folder).iterdir()))
         for smallest in (20, 80):
             ours = process(*MIEN, "locate", folder, "--json", "--min-face", smallest)[0]
@@ -118,7 +120,8 @@ def many_photos(data):
     most = thread_counts()[-1]
     with tempfile.TemporaryDirectory() as folder, small_gallery(data, folder) as gallery:
         for command in (["locate"], ["identify", "--gallery", gallery.path]):
-            for paths, threads in ((tenth, 1), (tenth, most), ([data / "lfw/people"], most)):
+            runs = [(tenth, most), ([data / "lfw/people"], most)]
+            for paths, threads in runs + [([data / "lfw/people"], 1)] * (command == ["locate"]):
                 seconds, peak = process(*MIEN, *command, *paths, "--json", "--threads", threads)
                 number = sum(1 for path in paths for _ in path.rglob("*.jpg"))
                 rows.append(

@@ -1,17 +1,23 @@
-"""Run a survey over files, on this machine's threads or on a Dask cluster."""
+"""Run a survey over files, on this machine's cores or on a Dask cluster."""
 
+import multiprocessing
+import os
+import signal
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
+from typing import Any
 
 from mien.collection.journal import Journal
 from mien.collection.survey import Result, Survey
 from mien.errors import MienError, needs_extra
-from mien.threads import become_worker, in_order, spread
+from mien.threads import become_worker, in_order, spread, threads
 
 FILES_A_TASK = 16
+WORTH_PROCESSES = 300
 
 Job = str | Result
 """A path, or what an earlier run found there."""
@@ -23,11 +29,21 @@ def finish(survey: Survey, job: Job) -> Result:
 
 
 def finish_all(survey: Survey, key: str, jobs: list[Job]) -> list[Result]:
-    """One task of a Dask worker."""
+    """One task of a worker process."""
     become_worker()
     if survey.key() != key:
         raise MienError("a worker has other models than this machine; install the same mien on all")
     return [finish(survey, job) for job in jobs]
+
+
+def in_tasks(
+    submit: Callable[..., Any], workers: int, survey: Survey, jobs: Iterator[Job]
+) -> Iterator[Result]:
+    """Results in order from an executor's `submit`, which gets a few files at a time."""
+    work = partial(finish_all, survey, survey.key())
+    tasks = iter(lambda: list(islice(jobs, FILES_A_TASK)), [])
+    for results in in_order(lambda task: submit(partial(work, task)).result, tasks, 4 * workers):
+        yield from results
 
 
 def on_cluster(address: str, survey: Survey, jobs: Iterator[Job]) -> Iterator[Result]:
@@ -38,16 +54,34 @@ def on_cluster(address: str, survey: Survey, jobs: Iterator[Job]) -> Iterator[Re
         client = Client(address, set_as_default=False)
     except OSError as error:
         raise MienError(f"cannot reach the Dask scheduler at {address}") from error
-    key = survey.key()
-
-    def submit(task: list[Job]) -> Callable[[], list[Result]]:
-        future = client.submit(partial(finish_all, survey, key, task), pure=False)
-        return lambda: list(future.result())
-
     with client:
-        tasks = iter(lambda: list(islice(jobs, FILES_A_TASK)), [])
-        for results in in_order(submit, tasks, 4 * max(sum(client.nthreads().values()), 2)):
-            yield from results
+        workers = max(sum(client.nthreads().values()), 2)
+        yield from in_tasks(partial(client.submit, pure=False), workers, survey, jobs)
+
+
+def serve_parent() -> None:
+    """Leave Ctrl-C to the parent process, and end when it does."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    threading.Thread(target=lambda: (parent.join(), os._exit(1)), daemon=True).start()  # type: ignore[func-returns-value]
+
+
+def on_this_machine(survey: Survey, jobs: Iterator[Job]) -> Iterator[Result]:
+    """Results in order. Processes start more slowly than threads, but do not wait for each
+    other.
+    """
+    first = list(islice(jobs, WORTH_PROCESSES))
+    if threads() == 1 or len(first) < WORTH_PROCESSES:
+        yield from spread(partial(finish, survey), chain(first, jobs))
+        return
+    from concurrent.futures import ProcessPoolExecutor
+
+    pool = ProcessPoolExecutor(threads(), multiprocessing.get_context("spawn"), serve_parent)
+    try:
+        yield from in_tasks(pool.submit, threads(), survey, chain(first, jobs))
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def run(
@@ -67,9 +101,7 @@ def run(
             yield earlier or path
 
     for result in (
-        on_cluster(scheduler, survey, jobs())
-        if scheduler
-        else spread(partial(finish, survey), jobs())
+        on_cluster(scheduler, survey, jobs()) if scheduler else on_this_machine(survey, jobs())
     ):
         key = keys.popleft()
         if journal:

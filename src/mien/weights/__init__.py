@@ -13,6 +13,9 @@ from mien.threads import threads
 
 FOLDER = Path(__file__).parent
 
+WORTH_SHARING = 150_000
+"""For fewer input values than this, waking other threads takes longer than it saves."""
+
 
 class Model:
     """An ONNX network, which threads may share. Its session opens on first use."""
@@ -35,10 +38,8 @@ class Model:
         """The start of the file's SHA-256, which tells one model's results from another's."""
         return hashlib.sha256(self.content).hexdigest()[:16]
 
-    @property
-    def session(self) -> Any:
-        """The session for the number of threads that the caller may use."""
-        count = threads()
+    def session(self, count: int = 1) -> Any:
+        """The session that runs on `count` threads."""
         with self.lock:
             if count not in self.sessions:
                 self.sessions[count] = self.open(count)
@@ -63,17 +64,18 @@ class Model:
     @cached_property
     def inputs(self) -> dict[str, list[int | str | None]]:
         """The shape of each input, by name."""
-        return {entry.name: entry.shape for entry in self.session.get_inputs()}
+        return {entry.name: entry.shape for entry in self.session().get_inputs()}
 
     @cached_property
     def role(self) -> str | None:
         """Which of mien's networks this is, or None if `mien train` did not make it."""
-        role: str | None = self.session.get_modelmeta().custom_metadata_map.get("mien")
+        role: str | None = self.session().get_modelmeta().custom_metadata_map.get("mien")
         return role
 
     def __call__(self, *inputs: Array) -> list[Array]:
         """All the outputs for these inputs."""
-        outputs: list[Array] = self.session.run(None, dict(zip(self.inputs, inputs, strict=True)))
+        session = self.session(threads() if inputs[0].size >= WORTH_SHARING else 1)
+        outputs: list[Array] = session.run(None, dict(zip(self.inputs, inputs, strict=True)))
         return outputs
 
 
