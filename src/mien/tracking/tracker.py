@@ -19,7 +19,7 @@ from mien.localization.locator import Locator
 from mien.media.pictures import Picture
 from mien.recognition.comparison import default_matcher
 from mien.recognition.matcher import Matcher
-from mien.tracking.evidence import View, quality
+from mien.tracking.evidence import View, best_different, quality
 from mien.tracking.tracks import Likeness, Track, pattern
 
 NOTICE = 1 / 3
@@ -147,6 +147,7 @@ class Tracker:
     def learn(self, track: Track, view: View, *, doubt: bool) -> None:
         """Add a view to a track. In doubt that it is the same person, the name is earned anew."""
         if doubt:
+            track.former = best_different(track.former + track.evidence.views)
             track.evidence.clear()
             self.breaks.add(track.number)
         track.evidence.add(view, self.gallery, self.rate)

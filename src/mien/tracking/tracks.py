@@ -46,6 +46,7 @@ class Track:
     evidence: Evidence = field(default_factory=Evidence)
     look: Array | None = None
     latest: View | None = None
+    former: list[View] = field(default_factory=list)
     described: float = -np.inf
     visible: bool = True
     before_cut: bool = False
@@ -85,13 +86,21 @@ class Track:
         )
 
     def likeness(self, view: View, matcher: Matcher) -> tuple[Likeness, float]:
-        """How well a view fits those seen so far, and its score."""
-        known = [*self.evidence.views, *([self.latest] if self.latest else [])]
-        own = matcher.among(np.array([each.vector for each in known]), least_people=1)
-        score = own.network.scores(view.vector)[0][0]
-        if score >= own.threshold(1e-5):
-            return Likeness.SAME, score
-        telling = min(view.quality, max(each.quality for each in known)) >= CLEAR
-        return Likeness.OTHER if telling and score < own.threshold(
-            0.002
-        ) else Likeness.POSSIBLE, score
+        """How well a view fits those seen so far, and its score.
+
+        The `former` views, from before a doubt, can save the track's number but not its name.
+        """
+
+        def fit(views: list[View]) -> tuple[Likeness, float]:
+            own = matcher.among(np.array([each.vector for each in views]), least_people=1)
+            score = own.network.scores(view.vector)[0][0]
+            if score >= own.threshold(1e-5):
+                return Likeness.SAME, score
+            telling = min(view.quality, max(each.quality for each in views)) >= CLEAR
+            other = telling and score < own.threshold(0.002)
+            return Likeness.OTHER if other else Likeness.POSSIBLE, score
+
+        likeness, score = fit([*self.evidence.views, *([self.latest] if self.latest else [])])
+        if likeness is Likeness.OTHER and self.former and fit(self.former)[0] is Likeness.SAME:
+            return Likeness.POSSIBLE, score
+        return likeness, score

@@ -21,6 +21,9 @@ from mien.papers.report import Report, Row
 
 PAPER, METHOD, DEFAULTS = "the paper", "its method here", "mien's defaults"
 
+HEADLINE_SPLITS = 100
+"""Test 7 gives the headline, and so gets all its splits even in a quick run."""
+
 RESOLUTION_TESTS = {
     1: (100, {10: 100, 6: 100, 4: 75, 2: 50}),
     2: (50, {10: 100, 6: 100, 4: 75, 2: 50}),
@@ -202,7 +205,7 @@ class Experiments:
                 {"test": test, "people": people, "variation": variation or "none"},
             )
             for training, figure in paper.items():
-                splits = self.splits(faces, training)
+                splits = self.splits(faces, training, HEADLINE_SPLITS if test == 7 else None)
                 epochs = self.epochs(
                     faces, faces.usual, splits, learning_rate=0.95 if people == 2 else 0.99
                 )
