@@ -1,7 +1,7 @@
 """The stages that the commands on many photos share."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
@@ -20,9 +20,9 @@ COUNTED = 20_000
 """A progress bar shows how many files are left only if there are fewer than this."""
 
 
-def open_journal(stack: ExitStack, path: Path | None, survey: Survey) -> Journal | None:
-    """The journal at a path, if there is one, closed with the stack."""
-    return stack.enter_context(closing(Journal(path, survey.key()))) if path else None
+def open_journal(path: Path | None, survey: Survey) -> AbstractContextManager[Journal | None]:
+    """The journal at a path, or None without a path, for a `with` block."""
+    return closing(Journal(path, survey.key())) if path else nullcontext()
 
 
 def surveyed(

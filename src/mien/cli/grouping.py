@@ -1,6 +1,5 @@
 """The command that groups a collection."""
 
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -60,13 +59,10 @@ def cluster(
             matcher = known.matcher()
     search = options.search(min_face, min_confidence, locator, rotate)
     survey = Survey(Locator(**search), DEFAULT, grade=True, crop=out is not None)
-    with (
-        FaceOutput(as_json, as_csv, ("group", *(NAMING if matcher else ()))) as output,
-        ExitStack() as stack,
-    ):
-        if out:
-            out.mkdir(parents=True, exist_ok=True)
-        journal = open_journal(stack, resume or (out and out / ".mien-resume"), survey)
+    output = FaceOutput(as_json, as_csv, ("group", *(NAMING if matcher else ())))
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+    with output, open_journal(resume or (out and out / ".mien-resume"), survey) as journal:
         results = list(surveyed(survey, paths, journal, scheduler, out, draw))
         found = groups.find_groups(results, matcher, rate)
         alone = sum(face.group is None for result in results for face in result.faces)

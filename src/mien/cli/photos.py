@@ -1,6 +1,5 @@
 """The commands that read photos: locate, describe, identify and compare."""
 
-from contextlib import ExitStack
 from dataclasses import replace
 from typing import Annotated
 
@@ -34,8 +33,8 @@ def locate(
 ) -> None:
     """Find the faces in photos, with their eyes, nose and mouth."""
     survey = Survey(Locator(**options.search(min_face, min_confidence, locator, rotate)))
-    with FaceOutput(as_json, as_csv) as output, ExitStack() as stack:
-        results = surveyed(survey, paths, open_journal(stack, resume, survey), scheduler, draw)
+    with FaceOutput(as_json, as_csv) as output, open_journal(resume, survey) as journal:
+        results = surveyed(survey, paths, journal, scheduler, draw)
         report(drawn(results, draw), output)
 
 
@@ -57,8 +56,8 @@ def describe(
     """Give a unit vector for each face. The table shows only its start; use --json or --csv."""
     search = options.search(min_face, min_confidence, locator, rotate)
     survey = Survey(Locator(**search), settings_for(features, options.parse_range(input_range)))
-    with FaceOutput(as_json, as_csv, ["vector"]) as output, ExitStack() as stack:
-        results = surveyed(survey, paths, open_journal(stack, resume, survey), scheduler, draw)
+    with FaceOutput(as_json, as_csv, ["vector"]) as output, open_journal(resume, survey) as journal:
+        results = surveyed(survey, paths, journal, scheduler, draw)
         report(drawn(results, draw), output)
 
 
@@ -89,8 +88,8 @@ def identify(
         )
         if person is not None:
             known.faces(person := normal_name(person))
-    with FaceOutput(as_json, as_csv, NAMING) as output, ExitStack() as stack:
-        results = surveyed(survey, paths, open_journal(stack, resume, survey), scheduler, draw)
+    with FaceOutput(as_json, as_csv, NAMING) as output, open_journal(resume, survey) as journal:
+        results = surveyed(survey, paths, journal, scheduler, draw)
         named = (
             replace(each, faces=matcher.label(each.faces, each.vectors, rate)) for each in results
         )

@@ -62,9 +62,14 @@ def on_cluster(address: str, survey: Survey, jobs: Iterator[Job]) -> Iterator[Re
 def serve_parent() -> None:
     """Leave Ctrl-C to the parent process, and end when it does."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    threading.Thread(target=lambda: (parent.join(), os._exit(1)), daemon=True).start()  # type: ignore[func-returns-value]
+
+    def end_with_parent() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent is not None
+        parent.join()
+        os._exit(1)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
 
 
 def on_this_machine(survey: Survey, jobs: Iterator[Job]) -> Iterator[Result]:

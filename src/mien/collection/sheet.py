@@ -40,10 +40,9 @@ def section(group: Group, folder: Path, journal: Journal) -> str:
     paths = sorted({path for path, _ in group.faces})
     listed = "<br>".join(map(escape, paths[:LISTED])) + ("<br>…" if len(paths) > LISTED else "")
     return (
-        f"<section><h2><bdi>{escape(group.name or folder.name)}</bdi> <small>{len(group.faces)} "
-        "faces</small></h2>"
-        f"{strip(group, journal)}<details><summary>{len(paths)} "
-        f"photos</summary>{listed}</details></section>\n"
+        f"<section><h2><bdi>{escape(group.name or folder.name)}</bdi> "
+        f"<small>{len(group.faces)} faces</small></h2>{strip(group, journal)}"
+        f"<details><summary>{len(paths)} photos</summary>{listed}</details></section>\n"
     )
 
 
@@ -62,11 +61,10 @@ def write_sheet(
     path = next(filter(is_free, names_like(out, "index", ".html")))
     with path.open("w", encoding="utf-8", errors="backslashreplace") as file:
         file.write(
-            f"{HEAD.read_text()}<p>{len(groups):,} groups; {alone:,} faces are in none. Each row "
-            "runs from a group's most "
-            "typical face to its least. To name a group, rename its folder and run <code>mien "
-            "enroll</code> "
-            "on the folder that holds this page.</p>\n<main>\n"
+            f"{HEAD.read_text()}<p>{len(groups):,} groups; {alone:,} faces are in none. "
+            "Each row runs from a group's most typical face to its least. To name a group, rename "
+            "its folder and run <code>mien enroll</code> on the folder that holds this page."
+            "</p>\n<main>\n"
         )
         file.writelines(section(*pair, journal) for pair in zip(groups, folders, strict=True))
         file.write("</main>\n")

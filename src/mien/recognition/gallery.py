@@ -192,9 +192,8 @@ class Gallery:
                 return index.adapted
             if (matcher := index.matcher()) is None:
                 raise GalleryError(
-                    f"{index.settings['features']} has no threshold yet; run `mien calibrate "
-                    "FOLDER` "
-                    "once, on photos of people who are not enrolled"
+                    f"{index.settings['features']} has no threshold yet; run "
+                    "`mien calibrate FOLDER` once, on photos of people who are not enrolled"
                 )
             index.adapted = matcher.adapted()
             return index.adapted
