@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from mien.faces import box_sides, distinct, overlaps
-from mien.localization import close_up
+from mien.faces import box_sides, boxes_of, distinct, overlaps
+from mien.localization.close_up import look
+from mien.localization.geometry import box_window
 from mien.localization.locator import MIN_FACE, Locator
 from mien.media.images import load
 from mien.training.photos import labelled_sets
@@ -17,14 +18,17 @@ network = locator.model("close-up")
 for scene in labelled_sets(Path(sys.argv[1]), held_out=True)["wider"]:
     picture = load(scene.path)
     rough, scores = locator.propose(picture, MIN_FACE)
-    points, boxes, first = close_up.first_look(network, picture, rough)
-    second = close_up.second_look(network, picture, boxes, points)[2]
-    fits = overlaps(boxes, scene.boxes).max(1, initial=0)
-    for n in distinct(boxes, first):
-        if box_sides(boxes[n]).max() >= MIN_FACE:
-            rows.append(
-                (np.log(scores[n] / (1 - scores[n])), (first[n] + second[n]) / 2, fits[n] >= 0.4)
-            )
+    found = {}
+    for box, score in zip(rough, scores, strict=True):
+        (first,) = look(network, picture, [box_window(box)])
+        (second,) = look(network, picture, [first.close_window()], mirrored=1)
+        found[first.face(first.logit)] = (
+            np.log(score / (1 - score)),
+            (first.logit + second.logit) / 2,
+        )
+    for face in distinct(list(found)):
+        if box_sides(box := boxes_of([face])).max() >= MIN_FACE:
+            rows.append((*found[face], overlaps(box, scene.boxes).max(initial=0) >= 0.4))
 *logits, is_face = np.array(rows).T
 fitted = LogisticRegression(C=100).fit(np.transpose(logits), is_face)
 print("EVIDENCE =", tuple(np.append(fitted.coef_, fitted.intercept_).round(2).tolist()))

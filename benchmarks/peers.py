@@ -66,7 +66,7 @@ def yunet_finder(data, score):
 def as_face(row):
     five = row[4:14].reshape(5, 2)
     box = np.concatenate([row[:2], row[:2] + row[2:4]])
-    return Face.from_arrays(box, np.vstack([five[:3], five[3:].mean(0)]), row[14])
+    return Face.of(box, np.vstack([five[:3], five[3:].mean(0)]), row[14])
 
 
 CLASSIC = {

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from mien.faces import distinct, overlaps
+from mien.faces import Face, distinct, overlaps
 from mien.features import alignment
 from mien.media.pictures import Picture
 from mien.media.windows import Window
@@ -13,7 +13,7 @@ def test_a_window_shows_a_spot_where_its_mapping_says(seed):
     rng = np.random.default_rng(seed)
     window = Window(*rng.uniform(180, 220, 2), rng.uniform(0.5, 4), rng.uniform(-3, 3), (56, 64))
     place = rng.uniform(20, 36, 2)
-    spot = window.to_picture(place)
+    spot = np.array(window.to_picture([place])[0])
     y, x = np.mgrid[:400, :400]
     blob = 255 * np.exp(-((x - spot[0]) ** 2 + (y - spot[1]) ** 2) / (2 * (3 * window.step) ** 2))
     pixels = np.repeat(blob.round().astype(np.uint8)[..., None], 3, 2)
@@ -38,7 +38,7 @@ def test_alignment_works_in_profile_where_the_eyes_coincide():
 
 
 def test_arcface_alignment_undoes_a_similarity():
-    moved = Window(300, 200, 2.5, 0.4, (112, 112)).to_picture(alignment.ARCFACE)
+    moved = np.array(Window(300, 200, 2.5, 0.4, (112, 112)).to_picture(alignment.ARCFACE))
     assert alignment.arcface_window(moved).to_window(moved) == pytest.approx(
         alignment.ARCFACE, abs=0.1
     )
@@ -47,4 +47,8 @@ def test_arcface_alignment_undoes_a_similarity():
 def test_overlap_and_distinct_boxes():
     boxes = np.array([[0.0, 0, 10, 10], [5, 0, 15, 10], [1, 1, 4, 4]])
     assert overlaps(boxes[:1], boxes)[0] == pytest.approx([1, 1 / 3, 0.09])
-    assert distinct(boxes, np.array([0.8, 0.9, 0.5])) == [1, 0]
+    faces = [
+        Face.of(box, np.zeros((4, 2)), sure)
+        for box, sure in zip(boxes, (0.8, 0.9, 0.5), strict=True)
+    ]
+    assert distinct(faces) == [faces[1], faces[0]]

@@ -5,7 +5,7 @@ top-left pixel. Arrays of points are ordered image-left eye, image-right eye, no
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,9 @@ Box = tuple[float, float, float, float]
 
 MIRRORED = [1, 0, 2, 3]
 """The order of the points in a mirror image."""
+
+SAME_FACE = 0.65
+"""A box that lies this much on another shows the same face, or a part of it."""
 
 
 @dataclass(frozen=True)
@@ -40,22 +43,36 @@ class Face:
     group: int | None = None
 
     @classmethod
-    def from_arrays(
-        cls, box: Array, points: Array, confidence: float, track: int | None = None
+    def of(
+        cls, box: Iterable[float], points: Iterable[Iterable[float]], confidence: float
     ) -> "Face":
-        """Build a face from a (4,) box and (4, 2) points."""
-        left, right, nose, mouth = map(tuple, points.tolist())
-        return cls(tuple(box.tolist()), (left, right), nose, mouth, float(confidence), track=track)
+        """Build a face from a box's four numbers and four points."""
+        x1, y1, x2, y2 = map(float, box)
+        left, right, nose, mouth = ((float(x), float(y)) for x, y in points)
+        return cls((x1, y1, x2, y2), (left, right), nose, mouth, float(confidence))
+
+    def moved(self, dx: float, dy: float, scale: float = 1.0) -> "Face":
+        """Where this face is after its picture is scaled and then shifted, without any labels."""
+        box = (side * scale + shift for side, shift in zip(self.box, (dx, dy, dx, dy), strict=True))
+        return Face.of(
+            box, ((x * scale + dx, y * scale + dy) for x, y in self.marks), self.confidence
+        )
+
+    @property
+    def marks(self) -> tuple[Point, Point, Point, Point]:
+        """The eyes, nose and mouth."""
+        return *self.eyes, self.nose, self.mouth
 
     @property
     def points(self) -> Array:
         """The eyes, nose and mouth as a (4, 2) array."""
-        return np.array([*self.eyes, self.nose, self.mouth])
+        return np.array(self.marks)
 
     @property
     def size(self) -> float:
         """The square root of the box's area, in pixels."""
-        return float(box_sizes(np.array(self.box)))
+        left, top, right, bottom = self.box
+        return math.sqrt(max(right - left, 0) * max(bottom - top, 0))
 
 
 def boxes_of(faces: Sequence[Face]) -> Array:
@@ -65,7 +82,7 @@ def boxes_of(faces: Sequence[Face]) -> Array:
 
 def points_of(faces: Sequence[Face]) -> Array:
     """The faces' points as an (n, 4, 2) array."""
-    return np.array([face.points for face in faces]).reshape(-1, 4, 2)
+    return np.array([face.marks for face in faces]).reshape(-1, 4, 2)
 
 
 def box_centres(boxes: Array) -> Array:
@@ -90,18 +107,28 @@ def boxes_around(centres: Array, sides: Array) -> Array:
 
 def intersections(first: Array, second: Array) -> Array:
     """The (n, m) areas shared by (n, 4) and (m, 4) boxes."""
-    low = np.maximum(first[:, None, :2], second[:, :2])
-    high = np.minimum(first[:, None, 2:], second[:, 2:])
-    sides = np.maximum(high - low, 0)
-    return sides[..., 0] * sides[..., 1]
+    (left, top, right, bottom), (x1, y1, x2, y2) = first.T[..., None], second.T
+    across = np.minimum(right, x2) - np.maximum(left, x1)
+    down = np.minimum(bottom, y2) - np.maximum(top, y1)
+    return np.maximum(across, 0) * np.maximum(down, 0)
+
+
+def box_areas(boxes: Array) -> Array:
+    """The areas of (n, 4) boxes."""
+    left, top, right, bottom = boxes.T
+    return (right - left) * (bottom - top)
+
+
+def coverings(first: Array, second: Array) -> Array:
+    """For each of (n, 4) and (m, 4) boxes, the share of the smaller that lies on the other."""
+    smaller = np.minimum(box_areas(first)[:, None], box_areas(second))
+    return intersections(first, second) / (smaller + 1e-9)
 
 
 def overlaps(first: Array, second: Array) -> Array:
     """The (n, m) intersections over union of (n, 4) and (m, 4) boxes."""
     shared = intersections(first, second)
-    return shared / (
-        box_sides(first).prod(-1)[:, None] + box_sides(second).prod(-1) - shared + 1e-9
-    )
+    return shared / (box_areas(first)[:, None] + box_areas(second) - shared + 1e-9)
 
 
 def axis_of(points: Array) -> tuple[Array, Array]:
@@ -114,10 +141,10 @@ def axis_of(points: Array) -> tuple[Array, Array]:
     return between, points[..., 3, :] - between
 
 
-def roll_of(points: Array) -> float:
-    """How far a face with these (4, 2) points is rolled, clockwise in radians."""
-    x, y = axis_of(points)[1]
-    return math.atan2(-x, y)
+def roll_of(points: Array | Sequence[Point]) -> float:
+    """How far a face with these four points is rolled, clockwise in radians."""
+    (x1, y1), (x2, y2), _, (x, y) = points
+    return math.atan2((x1 + x2) / 2 - x, y - (y1 + y2) / 2)
 
 
 def box_from_points(points: Array) -> Array:
@@ -130,18 +157,18 @@ def box_from_points(points: Array) -> Array:
     return boxes_around(centres, length * (1.41, 2.3) + apart * (0.76, 0.38))
 
 
-def distinct(boxes: Array, scores: Array) -> list[int]:
-    """The indices, best first, of the boxes that do not lie mostly on a better one."""
-    order, kept = np.argsort(-scores, kind="stable"), []
-    areas = box_sides(boxes).prod(-1)
-    while len(order):
-        kept.append(int(best := order[0]))
-        if len(order := order[1:]):
-            shared = intersections(boxes[[best]], boxes[order])[0]
-            order = order[shared < 0.65 * np.minimum(areas[best], areas[order])]
+def distinct(faces: list[Face]) -> list[Face]:
+    """The faces, most confident first, that do not lie mostly on a more confident one."""
+    if len(faces) < 2:
+        return faces
+    faces = sorted(faces, key=lambda face: -face.confidence)
+    boxes, left, kept = boxes_of(faces), np.arange(len(faces)), []
+    while len(left):
+        kept.append(faces[left[0]])
+        left = left[1:][coverings(boxes[left[:1]], boxes[left[1:]])[0] < SAME_FACE]
     return kept
 
 
-def logistic(logits: Array) -> Array:
+def logistic(logits: Any) -> Any:
     """Probabilities from logits."""
     return (1 + np.tanh(logits / 2)) / 2

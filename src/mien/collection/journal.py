@@ -67,7 +67,7 @@ class Journal:
             return None
         size, found, clear, shape = json.loads(row[0])
         faces = [
-            Face.from_arrays(np.array(box), np.array([*eyes, nose, mouth]), confidence)
+            Face.of(box, [*eyes, nose, mouth], confidence)
             for box, eyes, nose, mouth, confidence, *_ in found
         ]
         return Result(

@@ -79,9 +79,9 @@ class Embedding(Features):
 
     def vectors(self, picture: Picture, points: Array) -> Array:
         """The sum over each face and its mirror image."""
-        faces = np.stack([picture.cut(alignment.embedding_window(marks)) for marks in points])
-        both = self.model(np.concatenate([faces, faces[:, :, ::-1]]))[0]
-        return both[: len(faces)] + both[len(faces) :]
+        windows = [alignment.embedding_window(marks) for marks in points]
+        both = self.model(picture.cuts(windows, len(windows)))[0]
+        return both[: len(points)] + both[len(points) :]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ Places on the finest grid are in its own pixels, with (0, 0) at the centre of th
 import numpy as np
 from PIL import Image
 
-from mien.faces import Array, box_from_points
+from mien.faces import Array, Face, box_from_points
 from mien.media.pictures import Picture
 from mien.weights import Model
 
@@ -114,8 +114,8 @@ def colours_of(model: Model) -> int:
 
 def search(
     model: Model, picture: Picture, iterations: int = ITERATIONS, state: Array | None = None
-) -> tuple[tuple[Array, Array, Array], Array]:
-    """The one face's points, box and confidence, and the state to carry to the next frame.
+) -> tuple[Face, Array]:
+    """The one face, and the state to carry to the next frame.
 
     The network finds only eyes; the nose, mouth and box are where they usually are face-on.
     """
@@ -124,5 +124,5 @@ def search(
     places, confidence = read_eyes(finest[0])
     eyes = places * steps + origin
     x, y = eyes[1] - eyes[0]
-    points = np.vstack([eyes, eyes.mean(0) + np.outer((0.6, 1.08), (-y, x))])[None]
-    return (points, box_from_points(points), np.array([confidence if x > 0 else 0.0])), state
+    points = np.vstack([eyes, eyes.mean(0) + np.outer((0.6, 1.08), (-y, x))])
+    return Face.of(box_from_points(points), points, confidence if x > 0 else 0.0), state

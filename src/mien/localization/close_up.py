@@ -1,57 +1,69 @@
 """The close-up: eyes, nose and mouth in a window, and whether it is a face at all."""
 
-from dataclasses import replace
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
-import numpy as np
-
-from mien.faces import MIRRORED, Array, box_centres, box_sides, boxes_around, roll_of
+from mien.faces import MIRRORED, Array, Box, Face, Point, roll_of
 from mien.localization.geometry import CLOSE_UP, box_window
 from mien.media.pictures import Picture
 from mien.media.windows import Window
 from mien.weights import Model
 
-BATCH = 32
-SECOND_ZOOM = 1.4
+BATCH = 16
+CLOSE_ZOOM = 1.4
 
-Sightings = tuple[Array, Array, Array]
-"""Points (n, 4, 2), boxes (n, 4) and the logits (n,) of being a face."""
+MOST_ROLL, MOST_SLIP = 0.2, 4
+"""The radians, and the window's pixels, by which a face may be off in a look that is kept."""
 
 
-def look(model: Model, picture: Picture, windows: list[Window], *, mirror: bool) -> Sightings:
-    """What each window shows, in the picture's coordinates; averaged with its mirror image."""
-    points, boxes, logits = (np.empty((len(windows), *shape)) for shape in ((4, 2), (4,), ()))
+class Sighting(NamedTuple):
+    """A face's four points, its box, and the logit of its being one.
+
+    These are plain numbers, since for a few faces NumPy's calls cost more than the arithmetic.
+    """
+
+    points: list[Point]
+    box: Box
+    logit: float
+
+    def face(self, confidence: float) -> Face:
+        """This as a result."""
+        return Face.of(self.box, self.points, confidence)
+
+    def close_window(self) -> Window:
+        """The window for a close look, in which the face is upright."""
+        return box_window(self.box, CLOSE_ZOOM, roll_of(self.points))
+
+    def suits(self, window: Window) -> bool:
+        """Whether the face was about upright, and in the middle of a window."""
+        best = self.close_window()
+        slip = math.hypot(best.x - window.x, best.y - window.y) / window.step
+        return abs(best.roll - window.roll) <= MOST_ROLL and slip <= MOST_SLIP
+
+
+def look(
+    model: Model, picture: Picture, windows: Sequence[Window], mirrored: int = 0
+) -> list[Sighting]:
+    """What each window shows. The first `mirrored` are averaged with their mirror images."""
+    sightings = []
     for start in range(0, len(windows), BATCH):
-        part = slice(start, start + BATCH)
-        pixels = np.stack([picture.cut(window) for window in windows[part]])
-        count = len(pixels)
-        seen, box, logit = model(np.concatenate([pixels, pixels[:, :, ::-1]]) if mirror else pixels)
-        if mirror:
-            seen = (seen[:count] + seen[count:, MIRRORED] * (-1, 1) + (CLOSE_UP - 1, 0)) / 2
-            logit = (logit[:count] + logit[count:]) / 2
-        points[part], boxes[part], logits[part] = seen, box[:count], logit
-    return in_picture(windows, points, boxes, logits)
+        part = windows[start : start + BATCH]
+        sightings += read(model, part, picture.cuts(part, min(max(mirrored - start, 0), len(part))))
+    return sightings
 
 
-def in_picture(windows: list[Window], points: Array, boxes: Array, logits: Array) -> Sightings:
-    """Move the network's answers from each window's coordinates to the picture's."""
-    points, boxes = points.astype(float), boxes.astype(float)
-    centres, sides = box_centres(boxes), box_sides(boxes)
-    for index, window in enumerate(windows):
-        points[index] = window.to_picture(points[index])
-        centres[index] = window.to_picture(centres[index])
-        sides[index] *= window.step
-    return points, boxes_around(centres, sides), logits
-
-
-def first_look(model: Model, picture: Picture, boxes: Array) -> Sightings:
-    """Look at rough boxes."""
-    return look(model, picture, [box_window(box) for box in boxes], mirror=False)
-
-
-def second_look(model: Model, picture: Picture, boxes: Array, points: Array) -> Sightings:
-    """Look again, closer and with each face turned upright."""
-    windows = [
-        replace(box_window(box, SECOND_ZOOM), roll=roll_of(marks))
-        for box, marks in zip(boxes, points, strict=True)
-    ]
-    return look(model, picture, windows, mirror=True)
+def read(model: Model, windows: Sequence[Window], pixels: Array) -> list[Sighting]:
+    """What some windows show, given their pixels as `Picture.cuts` makes them."""
+    points, boxes, logits = (each.tolist() for each in model(pixels))
+    sightings = []
+    for n, window in enumerate(windows):
+        marks, logit, (left, top, right, bottom) = points[n], logits[n], boxes[n]
+        if (twin := len(windows) + n) < len(pixels):
+            pairs = zip(marks, (points[twin][k] for k in MIRRORED), strict=True)
+            marks = [((x + CLOSE_UP - 1 - u) / 2, (y + v) / 2) for (x, y), (u, v) in pairs]
+            logit = (logit + logits[twin]) / 2
+        *marks, (x, y) = window.to_picture([*marks, ((left + right) / 2, (top + bottom) / 2)])
+        dx, dy = (right - left) * window.step / 2, (bottom - top) * window.step / 2
+        sightings.append(Sighting(marks, (x - dx, y - dy, x + dx, y + dy), logit))
+    return sightings

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mien.faces import Array, box_centres, box_sides
+from mien.faces import Array, Box
 from mien.media.windows import Window
 
 STRIDES = (8, 16, 32)
@@ -24,7 +24,8 @@ def cells(height: int, width: int) -> Array:
     return np.concatenate(layers).astype(np.float32)
 
 
-def box_window(box: Array, zoom: float = 1.0) -> Window:
-    """The upright window in which the close-up first sees a box."""
-    (x, y), (width, height) = box_centres(box).tolist(), box_sides(box).tolist()
-    return Window(x, y, 0.7 * (width + height) / zoom / CLOSE_UP, 0.0, (CLOSE_UP, CLOSE_UP))
+def box_window(box: Array | Box, zoom: float = 1.0, roll: float = 0.0) -> Window:
+    """The window in which the close-up sees a box."""
+    left, top, right, bottom = map(float, box)
+    step = 0.7 * (right - left + bottom - top) / zoom / CLOSE_UP
+    return Window((left + right) / 2, (top + bottom) / 2, step, roll, (CLOSE_UP, CLOSE_UP))

@@ -2,7 +2,7 @@
 
 import math
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypedDict
 
 import numpy as np
@@ -10,19 +10,19 @@ from PIL import Image
 
 from mien import weights
 from mien.errors import ModelError
-from mien.faces import Array, Face, box_centres, box_sides, boxes_around, distinct, logistic
-from mien.localization import behnke, close_up, wide
+from mien.faces import (
+    Array,
+    Face,
+    distinct,
+)
+from mien.localization import behnke, wide
+from mien.localization.examination import examine
 from mien.media.images import Source, load
 from mien.media.pictures import Picture
+from mien.media.windows import Window
 
 MIN_FACE = 20
 MIN_CONFIDENCE = 0.7
-
-EVIDENCE = (1.27, 0.79, -1.31)
-"""A face's logit from the wide pass's, the close-up's and 1, fitted on held-out scenes."""
-
-Found = tuple[Array, Array, Array]
-"""Points (n, 4, 2), boxes (n, 4) and confidences (n,)."""
 
 
 class Search(TypedDict, total=False):
@@ -92,60 +92,50 @@ class Locator:
         held, min_face = picture if scale == 1 else Picture(picture.pixels), self.min_face / scale
         found = self.upright(held, min_face)
         if self.rotate:
-            turned = [self.turned(held, min_face, quarters) for quarters in (1, 2, 3)]
-            found = tuple(np.concatenate(part) for part in zip(found, *turned, strict=True))  # type: ignore[assignment]
-        points, boxes, confidences = found
-        return self.faces(
-            (points + 0.5) * scale - 0.5, (boxes + 0.5) * scale - 0.5, confidences, picture
-        )
+            found += [face for turns in (1, 2, 3) for face in self.turned(held, min_face, turns)]
+        if scale != 1:
+            found = [face.moved((scale - 1) / 2, (scale - 1) / 2, scale) for face in found]
+        return self.wanted(found, picture)
 
-    def faces(
-        self, points: Array, boxes: Array, confidences: Array, picture: Picture
-    ) -> list[Face]:
-        """Those found that are sure and large enough, each once."""
-        wanted = (confidences >= self.min_confidence) & (box_sides(boxes).max(1) >= self.min_face)
-        clipped = picture.clip(boxes)
-        order = np.flatnonzero(wanted & (box_sides(clipped).min(1) > 1))
-        order = order[distinct(boxes[order], confidences[order])]
-        return [Face.from_arrays(clipped[n], points[n], confidences[n]) for n in order]
+    def wanted(self, found: list[Face], picture: Picture) -> list[Face]:
+        """Those found that are sure and large enough, each once and clipped to the picture."""
 
-    def upright(self, picture: Picture, min_face: float) -> Found:
+        def counts(face: Face) -> bool:
+            (left, top, right, bottom), (x1, y1, x2, y2) = face.box, picture.clip(face.box)
+            large = max(right - left, bottom - top) >= self.min_face
+            return large and face.confidence >= self.min_confidence and min(x2 - x1, y2 - y1) > 1
+
+        faces = distinct([face for face in found if counts(face)])
+        return [replace(face, box=picture.clip(face.box)) for face in faces]
+
+    def upright(self, picture: Picture, min_face: float) -> list[Face]:
         """Search a picture as it stands."""
         if min(picture.size) < min_face / 2:
-            return np.empty((0, 4, 2)), np.empty((0, 4)), np.empty(0)
+            return []
         if self.is_behnke:
-            return behnke.search(self.model("behnke"), picture)[0]
+            return [behnke.search(self.model("behnke"), picture)[0]]
         return self.examine(picture, *self.propose(picture, min_face))
 
     def propose(self, picture: Picture, min_face: float) -> tuple[Array, Array]:
         """The wide pass's boxes and scores, down to a floor that falls with `min_confidence`."""
         network = self.model("wide")
         floor = 0.1 + 0.35 * math.sqrt(self.min_confidence)
-        boxes, scores = wide.propose(lambda pixels: network(pixels)[0], picture, min_face, floor)
-        large = box_sides(boxes).max(1) >= 0.75 * min_face
-        return boxes[large], scores[large]
+        return wide.propose(lambda pixels: network(pixels)[0], picture, min_face, floor)
 
-    def examine(self, picture: Picture, rough: Array, scores: Array) -> Found:
+    def examine(self, picture: Picture, boxes: Array, scores: Array) -> list[Face]:
         """Let the close-up judge the wide pass's boxes, and place the points of those it keeps."""
-        network = self.model("close-up")
-        points, boxes, logits = close_up.first_look(network, picture, rough)
-        prior = EVIDENCE[0] * np.log(scores / (1 - scores + 1e-6)) + EVIDENCE[2]
-        first = logistic(prior + EVIDENCE[1] * logits)
-        kept = np.flatnonzero(first >= self.min_confidence / 3)
-        kept = kept[distinct(boxes[kept], first[kept])]
-        points, _, again = close_up.second_look(network, picture, boxes[kept], points[kept])
-        return points, boxes[kept], logistic(prior[kept] + EVIDENCE[1] * (logits[kept] + again) / 2)
+        return examine(self.model("close-up"), picture, boxes, scores, self.min_confidence / 3)
 
-    def turned(self, picture: Picture, min_face: float, quarters: int) -> Found:
+    def turned(self, picture: Picture, min_face: float, quarters: int) -> list[Face]:
         """Search a picture turned anticlockwise, and turn what is found back."""
         image = picture.image.transpose(Image.Transpose[f"ROTATE_{90 * quarters}"])
-        points, boxes, confidences = self.upright(Picture(image), min_face)
-        back = np.linalg.matrix_power(np.array([[0, 1], [-1, 0]]), quarters)
-
-        def unturned(places: Array) -> Array:
-            return (places - (np.array(image.size) - 1) / 2) @ back + (
-                np.array(picture.size) - 1
-            ) / 2
-
-        boxes = boxes_around(unturned(box_centres(boxes)), np.abs(box_sides(boxes) @ back))
-        return unturned(points), boxes, confidences
+        x, y = ((side - 1) / 2 for side in picture.size)
+        back = Window(x, y, 1, quarters * math.pi / 2, image.size).to_picture
+        return [
+            Face.of(
+                np.sort(back([face.box[:2], face.box[2:]]), 0).ravel(),
+                back(face.marks),
+                face.confidence,
+            )
+            for face in self.upright(Picture(image), min_face)
+        ]

@@ -1,12 +1,13 @@
 """The wide pass: where the faces are and how big, at every size."""
 
+import math
 from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
 from PIL import Image
 
-from mien.faces import Array, boxes_around, logistic, overlaps
+from mien.faces import Array, box_sides, boxes_around, logistic, overlaps
 from mien.localization import geometry
 from mien.media.pictures import Picture
 
@@ -14,7 +15,13 @@ SMALLEST = 20
 """The smallest face that the network finds well, in its own pixels."""
 
 LARGEST = 128
-"""The largest one; a picture is searched again at a quarter of the size until none is larger."""
+"""The largest one."""
+
+FILLED = (96, 120)
+"""A face that fills a picture of this width or height is not too large, even if it overflows.
+
+A larger picture is searched again at a quarter of its size.
+"""
 
 TILE = 2048
 """A larger picture is searched in tiles, which bounds the memory."""
@@ -38,37 +45,40 @@ def propose(
         width, height = picture.held_size
         for top in range(0, max(height - LARGEST, 1), TILE - LARGEST):
             for left in range(0, max(width - LARGEST, 1), TILE - LARGEST):
-                boxes, scores = search(network, picture, left, top, floor)
-                found.append(((boxes + 0.5) * step - 0.5, scores))
-        if min(width, height) <= 0.7 * LARGEST:
-            return merge(*(np.concatenate(part) for part in zip(*found, strict=True)))
-        picture, step = Picture(picture.image.reduce(4)), step * 4
+                answers, places = search(network, picture, left, top, floor)
+                found.append((answers, np.add(places, (left + 0.5, top + 0.5, 0)) * step))
+        if width <= FILLED[0] or height <= FILLED[1]:
+            break
+        picture, step = picture.quartered(), step * 4
+    answers, places = (np.concatenate(part, dtype=float) for part in zip(*found, strict=True))
+    centres = places[:, :2] - 0.5 + answers[:, 1:3] * places[:, 2:]
+    sides = geometry.BOX_UNIT * places[:, 2:] * np.exp(answers[:, 3:])
+    boxes, scores = merge(boxes_around(centres, sides), logistic(answers[:, 0]))
+    large = box_sides(boxes).max(1) >= 0.75 * min_face
+    return boxes[large], scores[large]
 
 
 def search(
     network: Network, picture: Picture, left: int, top: int, floor: float
 ) -> tuple[Array, Array]:
-    """The cells of one tile whose blob reaches `floor`, as boxes and scores."""
+    """The answers of one tile's cells whose blob reaches `floor`, and those cells."""
     grid = geometry.STRIDES[-1]
     remaining = picture.held_size[0] - left, picture.held_size[1] - top
     width, height = (min(TILE, max(-(-side // grid), 2) * grid) for side in remaining)
     answer = network(picture.region(left, top, width, height)[None])[0]
-    active = np.flatnonzero(answer[0] >= np.log(floor / (1 - floor)))
-    found, places = answer[:, active].T.astype(float), cells(height, width)[active]
-    centres = places[:, :2] + found[:, 1:3] * places[:, 2:] + (left, top)
-    sides = geometry.BOX_UNIT * places[:, 2:] * np.exp(found[:, 3:])
-    return boxes_around(centres, sides), logistic(found[:, 0])
+    (active,) = (answer[0] >= math.log(floor / (1 - floor))).nonzero()
+    return answer.T[active], cells(height, width)[active]
 
 
 def merge(boxes: Array, scores: Array) -> tuple[Array, Array]:
     """Turn each blob's cells into one box: their weighted mean, with the peak's score."""
-    order = np.argsort(-scores, kind="stable")
+    order = (-scores).argsort(kind="stable")
     boxes, scores = boxes[order], scores[order]
     merged, peaks = [], []
     while len(boxes):
         fit = overlaps(boxes[:1], boxes)[0]
-        weights = (fit > 0.5) * scores**2
+        weights, others = (fit > 0.5) * scores**2, fit < 0.35
         merged.append(weights @ boxes / weights.sum())
         peaks.append(scores[0])
-        boxes, scores = boxes[fit < 0.35], scores[fit < 0.35]
+        boxes, scores = boxes[others], scores[others]
     return np.array(merged).reshape(-1, 4), np.array(peaks)

@@ -1,12 +1,13 @@
 """A decoded picture, which serves pixels without converting more of itself than is asked for."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from PIL import Image
 
-from mien.faces import Array
+from mien.faces import Array, Box
 from mien.media.windows import Window
 
 
@@ -31,9 +32,15 @@ class Picture:
         """The pixels held, as a Pillow image."""
         return self.pixels if isinstance(self.pixels, Image.Image) else Image.fromarray(self.pixels)
 
-    def clip(self, boxes: Array) -> Array:
-        """Cut (..., 4) boxes down to the centres of the outermost pixels."""
-        return np.minimum(np.maximum(boxes, 0), [side - 1 for side in 2 * self.size])
+    def clip(self, box: Box) -> Box:
+        """Cut a box down to the centres of the outermost pixels."""
+        (left, top, right, bottom), x, y = box, self.size[0] - 1.0, self.size[1] - 1.0
+        return (
+            min(max(left, 0.0), x),
+            min(max(top, 0.0), y),
+            min(max(right, 0.0), x),
+            min(max(bottom, 0.0), y),
+        )
 
     def region(self, left: int, top: int, width: int, height: int) -> Array:
         """A rectangle of the pixels held, black beyond their right and lower edges."""
@@ -49,6 +56,18 @@ class Picture:
         padded[: part.shape[0], : part.shape[1]] = part
         return padded
 
+    def quartered(self) -> "Picture":
+        """The means of the whole 4x4 squares of the pixels held."""
+        width, height = (side // 4 for side in self.held_size)
+        if isinstance(self.pixels, Image.Image):
+            return Picture(self.pixels.reduce(4, (0, 0, 4 * width, 4 * height)))
+        # The same, without copying the array for Pillow. NumPy is fast only along whole rows.
+        squares = self.pixels[: 4 * height, : 4 * width].reshape(height, 4, -1)
+        sums = squares.sum(1, dtype=np.uint16).ravel()
+        sums = sums[:-3] + sums[3:]
+        means = ((sums[:-6] + sums[6:] + 8) >> 4).astype(np.uint8)
+        return Picture(means.view("V3")[::4].copy().view(np.uint8).reshape(height, width, 3))
+
     def cut(self, window: Window) -> Array:
         """The pixels of a window that is given in displayed coordinates."""
         if self.scale != 1:
@@ -59,3 +78,13 @@ class Picture:
         left, top, right, bottom = window.bounds(self.held_size)
         near = Image.fromarray(self.pixels[top:bottom, left:right])
         return replace(window, x=window.x - left, y=window.y - top).cut(near)
+
+    def cuts(self, windows: Sequence[Window], mirrored: int = 0) -> Array:
+        """Windows of one size as a batch, followed by mirror images of the first `mirrored`."""
+        count, (width, height) = len(windows), windows[0].size
+        batch = np.empty((count + mirrored, height, width, 3), np.uint8)
+        for n, window in enumerate(windows):
+            batch[n] = self.cut(window)
+        for colour in range(3 if mirrored else 0):  # faster than all three at once
+            batch[count:, ..., colour] = batch[:mirrored, :, ::-1, colour]
+        return batch

@@ -1,12 +1,14 @@
 """Cut upright or rolled windows out of a picture, and map points in and out of them."""
 
+import cmath
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image
 
-from mien.faces import Array
+from mien.faces import Array, Point
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,11 @@ class Window:
         """The window's centre in its own pixels."""
         return (self.size[0] - 1) / 2, (self.size[1] - 1) / 2
 
-    def to_picture(self, points: Array) -> Array:
-        """Map (..., 2) window coordinates to the picture."""
-        return (points - self.middle) @ self.basis + (self.x, self.y)
+    def to_picture(self, points: Iterable[Iterable[float]]) -> list[Point]:
+        """Map points from the window to the picture."""
+        turn, middle = cmath.rect(self.step, self.roll), complex(*self.middle)
+        offsets = ((complex(*point) - middle) * turn for point in points)
+        return [(self.x + offset.real, self.y + offset.imag) for offset in offsets]
 
     def to_window(self, points: Array) -> Array:
         """Map (..., 2) picture coordinates into the window."""

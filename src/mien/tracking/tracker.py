@@ -4,22 +4,15 @@ from itertools import count
 
 import numpy as np
 
-from mien.faces import (
-    Array,
-    Face,
-    box_centres,
-    box_sides,
-    box_sizes,
-    intersections,
-    logistic,
-    overlaps,
-)
+from mien.faces import Array, Face, boxes_of, coverings, logistic, overlaps
 from mien.localization import behnke, close_up
+from mien.localization.geometry import box_window
 from mien.localization.locator import Locator
 from mien.media.pictures import Picture
 from mien.recognition.comparison import default_matcher
 from mien.recognition.matcher import Matcher
 from mien.tracking.evidence import View, best_different, quality
+from mien.tracking.template import Template
 from mien.tracking.tracks import Likeness, Track, pattern
 
 NOTICE = 1 / 3
@@ -30,6 +23,9 @@ MEMORY = 2.0
 
 CUT, JUMP = 0.5, 0.85
 """Correlations with the frame before, below which the scene was cut or a face may have changed."""
+
+FAR = 7
+"""A face this many of its window's pixels from where it was expected gets a second look."""
 
 BEHNKE_ITERATIONS = 2
 
@@ -67,74 +63,91 @@ class Tracker:
                 track.visible, track.before_cut = False, True
         if self.is_behnke:
             self.carry()
-        elif self.follow() or cut or due:
+        elif self.follow(pixels) or cut or due:
             self.search()
         return [self.face(track) for track in self.tracks if track.visible], frozenset(self.breaks)
 
     def face(self, track: Track) -> Face:
         """A track as it is reported."""
-        face = Face.from_arrays(
-            self.picture.clip(track.box), track.points, track.confidence, track.number
+        seen, match = track.face, track.evidence.match
+        face = Face(
+            self.picture.clip(seen.box),
+            seen.eyes,
+            seen.nose,
+            seen.mouth,
+            seen.confidence,
+            track=track.number,
         )
-        return track.evidence.match.label(face) if track.evidence.match else face
+        return match.label(face) if match else face
 
-    def view(self, box: Array, points: Array, confidence: float) -> View:
+    def view(self, face: Face) -> View:
         """Describe a sighting."""
-        vector = self.matcher.features(self.picture, points[None])[0]
-        return View(vector, quality(self.picture, Face.from_arrays(box, points, confidence)))
+        vector = self.matcher.features(self.picture, face.points[None])[0]
+        return View(vector, quality(self.picture, face))
 
-    def follow(self) -> bool:
+    def is_due(self, track: Track) -> bool:
+        """Whether it is time for another view of a face."""
+        return self.now - track.described >= (NOTICE if self.gallery else MEMORY)
+
+    def follow(self, pixels: Array) -> bool:
         """Look where each face should be, and say whether one was lost."""
-        tracks = [t for t in self.tracks if t.visible]
-        if not tracks:
+        tracks, changed = [track for track in self.tracks if track.visible], []
+        for track in tracks:
+            if not self.is_due(track) and (face := track.unchanged(pixels, self.now)):
+                track.move(face, self.now)
+            else:
+                changed.append(track)
+        if not changed:
             return False
-        windows = [track.window(self.now) for track in tracks]
-        network = self.locator.model("close-up")
-        pixels = np.stack([self.picture.cut(window) for window in windows])
-        points, boxes, logits = close_up.in_picture(windows, *network(pixels))
-        centres, sizes = box_centres(boxes), box_sizes(boxes)
-        far = np.abs(centres - [(w.x, w.y) for w in windows]).max(1) > 0.15 * sizes
-        if far.any():
-            points[far], boxes[far], logits[far] = close_up.first_look(
-                network, self.picture, boxes[far]
-            )
-        confidences = logistic(0.7 * logits + 2)  # it was a face a moment ago
-        inside = ((centres >= 0) & (centres < self.picture.size)).all(1)
-        good = (
-            inside
-            & (confidences >= self.locator.min_confidence)
-            & (sizes >= 0.6 * self.locator.min_face)
-        )
-        if len(tracks) > 1:
-            self.part(tracks, boxes, points, good)
-        for n, track in enumerate(tracks):
-            track.visible = bool(good[n])
+        found, windows = self.look(changed)
+        faces = {track: found.get(track, track.face) for track in tracks if track.visible}
+        if len(faces) > 1:
+            self.part(faces)
+        for track, window in zip(changed, windows, strict=True):
             if track.visible:
-                self.carry_on(track, boxes[n], points[n], float(confidences[n]), pixels[n])
+                self.carry_on(track, found[track], window)
+                track.template = Template.of(pixels, found[track])
         return not all(track.visible for track in tracks)
 
-    def part(self, tracks: list[Track], boxes: Array, points: Array, good: Array) -> None:
-        """Where two tracks have met on one face, leave it to the one that it looks like."""
-        for first, second in np.argwhere(np.triu(overlaps(boxes, boxes) > 0.1, 1)):
-            tracks[first].look = tracks[second].look = None  # so that both are checked
-            if (
-                good[first]
-                and good[second]
-                and np.abs(points[first] - points[second]).mean() < 0.15 * box_sizes(boxes[first])
-            ):
-                view = self.view(boxes[first], points[first], 1.0)
-                good[
-                    min((first, second), key=lambda n: tracks[n].likeness(view, self.matcher)[1])
-                ] = False
+    def look(self, tracks: list[Track]) -> tuple[dict[Track, Face], Array]:
+        """What the close-up finds for some tracks, and their windows' pixels. Others are lost."""
+        network, locator = self.locator.model("close-up"), self.locator
+        windows = [track.window(self.now) for track in tracks]
+        pixels, found = self.picture.cuts(windows), {}
+        for track, window, seen in zip(
+            tracks, windows, close_up.read(network, windows, pixels), strict=True
+        ):
+            better = box_window(seen.box)
+            if max(abs(better.x - window.x), abs(better.y - window.y)) > FAR * better.step:
+                (seen,) = close_up.look(network, self.picture, [better])
+            found[track] = face = seen.face(logistic(0.7 * seen.logit + 2))  # it was one just now
+            track.visible = (
+                0 <= better.x < self.picture.size[0]
+                and 0 <= better.y < self.picture.size[1]
+                and face.confidence >= locator.min_confidence
+                and face.size >= 0.6 * locator.min_face
+            )
+        return found, pixels
 
-    def carry_on(
-        self, track: Track, box: Array, points: Array, confidence: float, pixels: Array
-    ) -> None:
+    def part(self, faces: dict[Track, Face]) -> None:
+        """Where two tracks have met on one face, leave it to the one that it looks like."""
+        tracks, boxes = list(faces), boxes_of(list(faces.values()))
+        for pair in np.argwhere(np.triu(overlaps(boxes, boxes) > 0.1, 1)):
+            first, second = (tracks[n] for n in pair)
+            first.look = second.look = None  # so that both are checked
+            apart = np.abs(faces[first].points - faces[second].points).mean()
+            if first.visible and second.visible and apart < 0.15 * faces[first].size:
+                view = self.view(faces[first])
+                min(
+                    first, second, key=lambda track: track.likeness(view, self.matcher)[1]
+                ).visible = False
+
+    def carry_on(self, track: Track, face: Face, pixels: Array) -> None:
         """Move a track, unless the face has changed abruptly into another."""
         look = pattern(pixels[8:-8, 12:-12], 2)
         jumped, track.look = track.look is None or look @ track.look < JUMP, look
-        if jumped or self.now - track.described >= (NOTICE if self.gallery else MEMORY):
-            view = self.view(box, points, confidence)
+        if jumped or self.is_due(track):
+            view = self.view(face)
             likeness = track.likeness(view, self.matcher)[0]
             if likeness is Likeness.OTHER and jumped:
                 track.visible = False
@@ -142,7 +155,7 @@ class Tracker:
             self.learn(
                 track, view, doubt=likeness < (Likeness.SAME if jumped else Likeness.POSSIBLE)
             )
-        track.move(box, points, confidence, self.now)
+        track.move(face, self.now)
 
     def learn(self, track: Track, view: View, *, doubt: bool) -> None:
         """Add a view to a track. In doubt that it is the same person, the name is earned anew."""
@@ -156,38 +169,30 @@ class Tracker:
     def search(self) -> None:
         """Run the wide pass, for faces that no track is on."""
         self.searched = self.now
-        followed = np.array([track.box for track in self.tracks if track.visible]).reshape(-1, 4)
+        followed = boxes_of([track.face for track in self.tracks if track.visible])
 
         def free(boxes: Array) -> Array:
-            smaller = np.minimum(box_sides(boxes).prod(1)[:, None], box_sides(followed).prod(1))
-            return (intersections(boxes, followed) < 0.5 * smaller).all(1)
+            return coverings(boxes, followed).max(1, initial=0) < 0.5
 
         boxes, scores = self.locator.propose(self.picture, self.locator.min_face)
         if (new := free(boxes)).any():
             found = self.locator.examine(self.picture, boxes[new], scores[new])
-            self.welcome(
-                [f for f in self.locator.faces(*found, self.picture) if free(np.array([f.box]))[0]]
-            )
+            faces = self.locator.wanted(found, self.picture)
+            self.welcome([face for face in faces if free(boxes_of([face]))[0]])
 
     def carry(self) -> None:
         """Go on with Behnke's network from the frame before, or afresh if it loses the face."""
         network, faces = self.locator.model("behnke"), []
         if self.state is not None:
             found, self.state = behnke.search(network, self.picture, BEHNKE_ITERATIONS, self.state)
-            faces = self.locator.faces(*found, self.picture)
+            faces = self.locator.wanted([found], self.picture)
         if not faces:
             found, state = behnke.search(network, self.picture)
-            faces = self.locator.faces(*found, self.picture)
+            faces = self.locator.wanted([found], self.picture)
             self.state = state if faces else None
         for track in self.tracks:
-            if track.visible and faces and track.is_near(box := np.array(faces[0].box), self.now):
-                self.carry_on(
-                    track,
-                    box,
-                    faces[0].points,
-                    faces[0].confidence,
-                    self.picture.cut(track.window(self.now)),
-                )
+            if track.visible and faces and track.is_near(faces[0], self.now):
+                self.carry_on(track, faces[0], self.picture.cut(track.window(self.now)))
                 faces = [] if track.visible else faces
             else:
                 track.visible = False
@@ -195,21 +200,19 @@ class Tracker:
 
     def welcome(self, faces: list[Face]) -> None:
         """Give each face the lost track that it fits best, or a new one."""
-        sightings = [(np.array(face.box), face.points, face.confidence) for face in faces]
-        views = [self.view(*sighting) for sighting in sightings]
+        views = [self.view(face) for face in faces]
         fits = []
         for n, view in enumerate(views):
             for track in (track for track in self.tracks if not track.visible):
                 likeness, score = track.likeness(view, self.matcher)
-                if likeness is Likeness.SAME or (
-                    likeness and track.is_near(sightings[n][0], self.now)
-                ):
+                if likeness is Likeness.SAME or (likeness and track.is_near(faces[n], self.now)):
                     fits.append((score, likeness, n, track))
         waiting = dict(enumerate(views))
         for _, likeness, n, track in sorted(fits, key=lambda fit: -fit[0]):
             if n in waiting and not track.visible:
-                track.move(*sightings[n], self.now)
+                track.move(faces[n], self.now)
+                track.template = None
                 self.learn(track, waiting.pop(n), doubt=likeness < Likeness.SAME)
         for n, view in waiting.items():
-            self.tracks.append(track := Track(next(self.numbers), *sightings[n], self.now))
+            self.tracks.append(track := Track(next(self.numbers), faces[n], self.now))
             self.learn(track, view, doubt=False)

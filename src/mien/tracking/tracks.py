@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass, field
 from enum import IntEnum
+from itertools import starmap
 
 import numpy as np
 
-from mien.faces import Array, box_centres, box_sizes, roll_of
+from mien.faces import Array, Face, roll_of
 from mien.localization.geometry import box_window
 from mien.media.windows import Window
 from mien.recognition.matcher import Matcher
 from mien.tracking.evidence import Evidence, View
+from mien.tracking.template import Template
 
 CLEAR = 0.75
 """The quality from which a view can show that a face is someone else."""
@@ -33,16 +35,23 @@ def pattern(pixels: Array, step: int) -> Array:
     return values / (np.sqrt(values @ values) + 1e-3)
 
 
+def middle(face: Face) -> complex:
+    """The mean of a face's points, as x + iy."""
+    return sum(starmap(complex, face.marks)) / 4
+
+
 @dataclass(eq=False)
 class Track:
-    """A face over time. `box` and `points` are steadied, and `speed` is in pixels a second."""
+    """A face over time. `face` is steadied, and `speed` is x + iy in pixels a second.
+
+    `look` and `template` are from the last frame in which the close-up saw it.
+    """
 
     number: int
-    box: Array
-    points: Array
-    confidence: float
+    face: Face
     seen: float
-    speed: Array = field(default_factory=lambda: np.zeros(2))
+    speed: complex = 0j
+    template: Template | None = None
     evidence: Evidence = field(default_factory=Evidence)
     look: Array | None = None
     latest: View | None = None
@@ -51,38 +60,52 @@ class Track:
     visible: bool = True
     before_cut: bool = False
 
-    def drift(self, now: float) -> Array:
+    def drift(self, now: float) -> complex:
         """How far the face has probably moved since it was seen."""
         return self.speed * min(now - self.seen, 0.5)
 
     def window(self, now: float) -> Window:
         """Where to look for it."""
-        window, (dx, dy) = box_window(self.box), self.drift(now).tolist()
-        roll = min(max(roll_of(self.points), -0.8), 0.8)
-        return Window(window.x + dx, window.y + dy, window.step, roll, window.size)
+        drift, roll = self.drift(now), min(max(roll_of(self.face.marks), -0.8), 0.8)
+        return box_window(self.face.moved(drift.real, drift.imag).box, 1, roll)
 
-    def move(self, box: Array, points: Array, confidence: float, now: float) -> None:
+    def unchanged(self, pixels: Array, now: float) -> Face | None:
+        """The face, if it has only moved since the close-up saw it."""
+        if not self.template:
+            return None
+        shift = middle(self.face) + self.drift(now) - middle(self.template.face)
+        return self.template.find(pixels, shift.real, shift.imag)
+
+    def move(self, face: Face, now: float) -> None:
         """Take a new sighting: at once if the face has moved, and gradually if it has not."""
-        shift, limit = points - self.points, STILL * float(box_sizes(box))
-        travel = shift.sum(0) / 4
-        if self.visible and now > self.seen:
-            self.speed = (self.speed + travel / (now - self.seen)) / 2
-        gain = min(max(float(np.abs(shift).sum()) / 6 / limit, 0.2), 1) if self.visible else 1.0
-        carried = self.box + gain * np.concatenate([travel, travel])
-        self.box = carried + (box - carried) * (0.4 if self.visible else 1.0)
-        self.points = self.points + gain * shift
-        self.confidence, self.seen, self.visible, self.before_cut = confidence, now, True, False
+        if self.visible:
+            old = self.face
+            shifts = [(x - u, y - v) for (x, y), (u, v) in zip(face.marks, old.marks, strict=True)]
+            travel = middle(face) - middle(old)
+            if now > self.seen:
+                self.speed = (self.speed + travel / (now - self.seen)) / 2
+            gain = min(
+                max(sum(abs(x) + abs(y) for x, y in shifts) / 6 / (STILL * face.size), 0.2), 1
+            )
+            sides = zip(old.box, 2 * (travel.real, travel.imag), face.box, strict=True)
+            face = Face.of(
+                (0.6 * (side + gain * shift) + 0.4 * new for side, shift, new in sides),
+                (
+                    (u + gain * x, v + gain * y)
+                    for (u, v), (x, y) in zip(old.marks, shifts, strict=True)
+                ),
+                face.confidence,
+            )
+        self.face, self.seen, self.visible, self.before_cut = face, now, True, False
 
-    def is_near(self, box: Array, now: float) -> bool:
-        """Whether this lost face could have come back as that box."""
-        size, centre = box_sizes(self.box), box_centres(self.box)
-        apart = min(
-            np.hypot(*(box_centres(box) - place)) for place in (centre, centre + self.drift(now))
-        )
-        return bool(
+    def is_near(self, face: Face, now: float) -> bool:
+        """Whether this lost face could have come back as that one."""
+        size, shift = self.face.size, middle(face) - middle(self.face)
+        apart = min(abs(shift), abs(shift - self.drift(now)))
+        return (
             not self.before_cut
             and apart < size * (0.7 + now - self.seen)
-            and 0.5 < box_sizes(box) / size < 2
+            and 0.5 < face.size / size < 2
         )
 
     def likeness(self, view: View, matcher: Matcher) -> tuple[Likeness, float]:

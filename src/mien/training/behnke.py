@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import torch
@@ -15,10 +15,11 @@ from mien.evaluation.metrics import d_eye
 from mien.faces import Array
 from mien.localization import behnke
 from mien.media.images import Source, load
-from mien.training import export, loop, pyramid
+from mien.training import export, loop, pyramid, stepping
 
 Optimiser = Literal["adam", "rprop"]
-STEPS = {"adam": 10_000, "rprop": 4500}
+STEPS = {"adam": 10_000, "rprop": 6000}
+RATES = {"adam": 3e-3, "rprop": 2.5e-4}
 FINER = 4
 """Pictures are kept this many times finer than the network's input, to be moved without blur."""
 
@@ -38,20 +39,6 @@ class Behnke(nn.Module):
             excitatory, inhibitory = self.pyramid.templates(link)
             excitatory.uniform_(0, 2 / fan_in[link.target])
             inhibitory.uniform_(-4 / fan_in[link.target], 0)
-
-    def groups(self) -> list[dict[str, Any]]:
-        """The parameters, each with a `scale` for its steps.
-
-        Activities are never negative, so all the weights of a template tend to move the same way.
-        One of 2,592 weights must then take smaller steps than one of 25.
-        """
-        pyramid = self.pyramid
-        groups = [{"params": [*pyramid.biases.values(), *pyramid.starts.values()], "scale": 1.0}]
-        for link in pyramid.links:
-            weight = pyramid.weights[link.name].get_parameter("weight")
-            fan_in = len(weight) if link.kind == "spread" else weight[0].numel()
-            groups.append({"params": [weight], "scale": (100 / fan_in) ** 0.5})
-        return groups
 
     def run(
         self, levels: list[Tensor], iterations: int, state: pyramid.State | None = None
@@ -143,20 +130,23 @@ def tensors(network: Behnke, arrays: list[Array]) -> list[Tensor]:
     return [torch.from_numpy(array).to(next(network.parameters()).device) for array in arrays]
 
 
-def still_error(network: Behnke, grids: Array, eyes: Array) -> Tensor:
-    """The paper's loss: ten iterations from the start values."""
+def still_error(network: Behnke, grids: Array, eyes: Array) -> tuple[Tensor, pyramid.State]:
+    """The paper's loss, of ten iterations from the start values; and the last state."""
     states = network.run(tensors(network, behnke.inputs(grids)), behnke.ITERATIONS)
-    return error(states, tensors(network, behnke.blobs(eyes)))
+    return error(states, tensors(network, behnke.blobs(eyes))), states[-1]
 
 
-def clip_error(network: Behnke, grids: Array, eyes: Array, rng: np.random.Generator) -> Tensor:
-    """The loss of ten further iterations, in which most pictures slide on after every second one.
+def clip_error(
+    network: Behnke, grids: Array, eyes: Array, rng: np.random.Generator
+) -> tuple[Tensor, pyramid.State]:
+    """Likewise for ten further iterations, in which half the pictures slide on after every second
+    one.
 
     A network that has seen only still pictures holds on to its blobs when the face moves away.
     """
     with torch.no_grad():
         states = network.run(tensors(network, behnke.inputs(grids)), behnke.ITERATIONS)
-    speed = rng.uniform(-1.2, 1.2, (len(grids), 1, 2)) * (rng.random((len(grids), 1, 1)) < 0.7)
+    speed = rng.uniform(-1.2, 1.2, (len(grids), 1, 2)) * (rng.random((len(grids), 1, 1)) < 0.5)
     losses = []
     for frame in range(1, 6):
         theta = np.zeros((len(grids), 2, 3), np.float32)
@@ -164,23 +154,13 @@ def clip_error(network: Behnke, grids: Array, eyes: Array, rng: np.random.Genera
         moved = resample(torch.from_numpy(grids), theta).numpy()
         states = network.run(tensors(network, behnke.inputs(moved)), 2, states[-1])
         losses.append(error(states, tensors(network, behnke.blobs(eyes + frame * speed))))
-    return 2 * torch.stack(losses).sum()
+    return 2 * torch.stack(losses).sum(), states[-1]
 
 
 def subset(step: int, steps: int, count: int, seed: int) -> Array:
     """RPROP's random subset, which grows from 16 pictures to 64 as the steps shrink."""
-    size = min(count, round(16 * 4 ** ((step / steps) ** 2)))
+    size = min(count, round(16 * 4 ** ((step / steps) ** 4)))
     return np.random.default_rng([seed, step, 1]).choice(count, size, replace=False)
-
-
-def step_limits(step: int, steps: int) -> tuple[float, float]:
-    """RPROP's least and greatest step.
-
-    On changing subsets a gradient's sign often flips by chance, which halves a step more than the
-    next agreement restores. Without the lower limit, learning stalls long before it is done.
-    """
-    least = 1e-3 * min((step + 1) / 20, 1 - step / steps)
-    return least, 5 * least
 
 
 def fit(
@@ -197,10 +177,11 @@ def fit(
     network = Behnke(examples.pictures.shape[1]).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     if start:
         loop.load_weights(network, start)
+    groups = stepping.groups(network.pyramid)
     stepper = (
-        torch.optim.Adam(network.groups(), betas=(0.9, 0.99))
+        torch.optim.Adam(groups, betas=(0.9, 0.99))
         if optimiser == "adam"
-        else torch.optim.Rprop(network.groups(), 1e-4)
+        else stepping.Rprop(groups)
     )
     progress = loop.Progress(network, [stepper], checkpoint, steps)
     for step in range(progress.first, steps):
@@ -212,20 +193,18 @@ def fit(
             else subset(step, steps, count, seed)
         )
         for group in stepper.param_groups:
-            if optimiser == "adam":
-                group["lr"] = 3e-3 * group["scale"] * loop.rate_factor(step, steps)
-            else:
-                group["step_sizes"] = [group["scale"] * limit for limit in step_limits(step, steps)]
+            group["lr"] = RATES[optimiser] * group["scale"] * loop.rate_factor(step, steps)
         grids, eyes = examples.varied(chosen, rng)
-        moving = step % 2 and 3 * step >= 2 * steps
-        loss = (
+        moving = step % 3 == 1 and 2 * step >= steps
+        loss, state = (
             clip_error(network, grids, eyes, rng) if moving else still_error(network, grids, eyes)
         )
         network.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 500)
-        stepper.step()
-        network.pyramid.keep_signs()
+        with stepping.centred(network.pyramid, state):
+            stepper.step()
+            network.pyramid.keep_signs()
         progress.after(step, loss.item(), lambda: check(network, examples))
     return network
 

@@ -14,7 +14,7 @@ from mien.evaluation import datasets
 from mien.evaluation.datasets import Scene
 from mien.evaluation.metrics import d_eye
 from mien.faces import Array, box_centres, box_sides, box_sizes, boxes_around, overlaps, roll_of
-from mien.localization.close_up import SECOND_ZOOM
+from mien.localization.close_up import CLOSE_ZOOM
 from mien.localization.geometry import CLOSE_UP, box_window
 from mien.training import augment, pyramid
 from mien.training.loop import Recipe, planes
@@ -118,12 +118,12 @@ class CloseUpRecipe(Recipe):
         views = [
             Photo.around(decode(scene), scene, 0, 72) for scene in held["five-point"] + held["lfpw"]
         ]
-        self.held = [photo.view(box_window(photo.boxes[0], SECOND_ZOOM)) for photo in views]
+        self.held = [photo.view(box_window(photo.boxes[0], CLOSE_ZOOM)) for photo in views]
 
     def example(self, photo: Photo, rng: np.random.Generator, *, face: bool) -> Photo:
         """A random view, as loose as the wide pass's boxes or as tight as a second look."""
         if face and rng.random() < 0.5:
-            zoom, slip = SECOND_ZOOM * rng.uniform(0.88, 1.1), 2.0
+            zoom, slip = CLOSE_ZOOM * rng.uniform(0.88, 1.1), 2.0
             roll = rng.normal(0, 0.07) + np.nan_to_num(roll_of(photo.points[0]))
         else:
             zoom, slip = augment.log_uniform(rng, 0.75 if face else 0.9, 1.4), 3.2 if face else 2.0

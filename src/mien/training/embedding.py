@@ -1,6 +1,5 @@
 """The embedding: its network, examples and loss."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,20 +9,23 @@ from PIL import Image
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mien.evaluation.datasets import pointed, wider
-from mien.faces import Array, axis_of, box_sizes
+from mien.evaluation.datasets import pointed
+from mien.faces import Array, axis_of
 from mien.features.alignment import SIZE, embedding_window
-from mien.localization.close_up import first_look
+from mien.localization.close_up import look
+from mien.localization.geometry import box_window
 from mien.media.pictures import Picture
 from mien.training import augment, people
 from mien.training.close_up import standardise
 from mien.training.loop import Recipe, planes
-from mien.training.photos import Photo, decode
+from mien.training.photos import Photo
 from mien.weights import Model
 
 DIMENSIONS = 128
 BATCH = 256
 SCALE, MARGIN = 32, 0.3
+TURNED_ODDS = 2
+"""The named sets have few profiles, and the network would take them all for one person."""
 
 
 def convolution(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
@@ -74,7 +76,8 @@ class Embedding(nn.Module):
 def located(path: Path, close_up: Model) -> Photo:
     """The face in an aligned file, with the close-up's points, a little finer than the network."""
     image = Image.open(path).convert("RGB")
-    points = first_look(close_up, Picture(image), people.usual_box(image.size)[None])[0]
+    (seen,) = look(close_up, Picture(image), [box_window(people.usual_box(image.size))])
+    points = np.array([seen.points])
     between, down = axis_of(points[0])
     length = float(np.clip(np.hypot(*down), image.height / 8, image.height / 2))
     between = between.clip(0, image.size)
@@ -82,21 +85,8 @@ def located(path: Path, close_up: Model) -> Photo:
     return Photo.of(image, pointed(path, points), region, min(1, 30 / length))
 
 
-def turned_faces(data: Path) -> Iterator[Photo]:
-    """WIDER FACE's profiles and half profiles, each to be taught as a person of its own.
-
-    The named sets have few profiles, and without these all profiles would look like one person.
-    """
-    for scene in wider(data / "wider", "train"):
-        apart = np.linalg.norm(scene.points[:, 1] - scene.points[:, 0], axis=1)
-        turned = apart < 0.6 * np.linalg.norm(axis_of(scene.points)[1], axis=1)
-        if len(chosen := np.flatnonzero(turned & (box_sizes(scene.boxes) >= 32))):
-            image = decode(scene)
-            yield from (Photo.around(image, scene, int(index), largest=64) for index in chosen)
-
-
 class EmbeddingRecipe(Recipe):
-    """CosFace over the people who are not set aside."""
+    """CosFace over the people who are not set aside; a nameless face is a person of its own."""
 
     rate, decay = 4e-3, 0.1
 
@@ -109,9 +99,10 @@ class EmbeddingRecipe(Recipe):
             for person, paths in enumerate(split.training.values())
             for path in paths
         ]
-        self.faces += [
-            (photo, n) for n, photo in enumerate(turned_faces(data), len(split.training))
-        ]
+        nameless = people.turned_faces(data, held_out=False, largest=64)
+        self.faces += [(photo, n) for n, photo in enumerate(nameless, len(split.training))]
+        odds = [TURNED_ODDS if people.turned(photo.points)[0] else 1 for photo, _ in self.faces]
+        self.odds = np.cumsum(odds) / np.sum(odds)
         self.head = nn.Parameter(torch.randn(self.faces[-1][1] + 1, DIMENSIONS) * 0.05)
         held = [
             located(path, close_up) for paths in split.validation.values() for path in paths[:4]
@@ -143,7 +134,7 @@ class EmbeddingRecipe(Recipe):
 
     def batch(self, rng: np.random.Generator) -> tuple[Array, ...]:
         """Faces, and the number of each one's person."""
-        chosen = [self.faces[index] for index in rng.integers(len(self.faces), size=BATCH)]
+        chosen = [self.faces[index] for index in np.searchsorted(self.odds, rng.random(BATCH))]
         pixels = np.stack([self.example(photo, rng) for photo, _ in chosen])
         return pixels, np.array([person for _, person in chosen])
 

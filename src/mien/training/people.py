@@ -1,12 +1,14 @@
 """The named faces of CelebA and Families in the Wild: who is trained on, and who is set aside."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from mien.evaluation import datasets
-from mien.faces import Array
+from mien.faces import Array, axis_of, box_sizes
+from mien.training.photos import Photo, decode
 
 STRANGERS, VALIDATION = 2000, 400
 
@@ -55,3 +57,18 @@ def split(data: Path) -> Split:
 def usual_box(size: tuple[int, int]) -> Array:
     """The rough box of the face in a file of this size."""
     return np.array(USUAL_BOXES.get(size, (0, 0, *size)), float)
+
+
+def turned(points: Array) -> Array:
+    """Which faces with these (n, 4, 2) points are in profile or half profile."""
+    apart = np.linalg.norm(points[:, 1] - points[:, 0], axis=1)
+    return apart < 0.6 * np.linalg.norm(axis_of(points)[1], axis=1)
+
+
+def turned_faces(data: Path, *, held_out: bool, largest: float) -> Iterator[Photo]:
+    """WIDER FACE's turned faces: those in the third of the scenes set aside, or the rest."""
+    for number, scene in enumerate(datasets.wider(data / "wider", "train")):
+        chosen = np.flatnonzero(turned(scene.points) & (box_sizes(scene.boxes) >= 32))
+        if len(chosen) and (number % 3 == 0) == held_out:
+            image = decode(scene)
+            yield from (Photo.around(image, scene, int(index), largest) for index in chosen)

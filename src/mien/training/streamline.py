@@ -25,23 +25,31 @@ class Rewriter:
     def read_bytes(self, zero: int, scale: float) -> None:
         """Feed the picture's bytes straight to a stem whose windows do not overlap.
 
-        Each row of a window becomes the channels of one pixel, since three channels are too few
-        for the fast kernel. The stem was calibrated for inputs of (byte - `zero`) * `scale`.
+        Three channels in and sixteen out are too few for the fast kernel, so the rows of two
+        neighbouring windows become the channels of one pixel. The stem was calibrated for inputs
+        of (byte - `zero`) * `scale`.
         """
         stem = next(node for node in self.nodes if node.op_type == "QLinearConv")
-        given = [numpy_helper.to_array(self.constants[name]) for name in stem.input[1:4]]
+        given = [numpy_helper.to_array(self.constants[name]) for name in stem.input[1:]]
         if not (np.isclose(given[0], scale) and given[1] == zero):
             return  # the samples never reached black or white, so bytes are not its levels
         outputs, colours, height, width = given[2].shape
-        weights = given[2].transpose(0, 3, 1, 2).reshape(outputs, width * colours, height, 1)
-        self.constant(stem.input[3], weights)
-        shape = self.constant("rows_shape", np.array([0, 0, -1, width * colours]))
-        self.nodes[self.nodes.index(stem)] = make_node(
-            "QLinearConv", ["rows", *stem.input[1:]], stem.output, strides=(height, 1)
+        weights = given[2].transpose(2, 0, 3, 1).reshape(height, outputs, width * colours)
+        self.constant(
+            stem.input[3], np.kron(np.eye(2, dtype=np.int8), weights).transpose(1, 2, 0)[..., None]
         )
-        self.nodes[:0] = [
-            make_node("Reshape", [self.graph.input[0].name, shape], ["packed"]),
+        for index in (4, 5, 8):  # each output's scale, zero and bias
+            self.constant(stem.input[index], np.tile(given[index - 1], 2))
+        packed = self.constant("packed_shape", np.array([0, 0, -1, 2 * width * colours]))
+        apart = self.constant("apart_shape", np.array([0, 0, -1, outputs]))
+        place = self.nodes.index(stem)
+        self.nodes[place : place + 1] = [
+            make_node("Reshape", [self.graph.input[0].name, packed], ["packed"]),
             make_node("Transpose", ["packed"], ["rows"], perm=TO_PLANES),
+            make_node("QLinearConv", ["rows", *stem.input[1:]], ["pairs"], strides=(height, 1)),
+            make_node("Transpose", ["pairs"], ["pairs_last"], perm=TO_CHANNELS_LAST),
+            make_node("Reshape", ["pairs_last", apart], ["apart"]),
+            make_node("Transpose", ["apart"], stem.output, perm=TO_PLANES),
         ]
 
     def double_by_copying(self) -> None:

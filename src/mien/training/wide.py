@@ -25,6 +25,9 @@ TILE = 128
 
 MID_GREY, CONTRAST = 128, 64
 PICTURES = 16
+ITERATIONS_RUN = 1
+"""Two are trained, but behind the close-up's check the second gains little for its time."""
+
 CELLS = geometry.cells(2 * TILE, 2 * TILE)
 SIZES = np.array(
     [{8: (15, 44), 16: (32, 88), 32: (64, 135)}[int(stride)] for stride in CELLS[:, 2]]
@@ -46,13 +49,19 @@ class Wide(nn.Module):
 
     def answers(self, pixels: Tensor, iterations: int | None = None) -> list[Tensor]:
         """The answer after each iteration."""
+
+        def read(state: pyramid.State, layer: str) -> Tensor:
+            weight, bias = self.heads[layer].parameters()
+            units = state[layer].permute(0, 2, 3, 1).reshape(pixels.shape[0], -1, weight.shape[1])
+            return (units @ weight.flatten(1).T).transpose(1, 2).float() + bias[:, None]
+
         return [
-            torch.cat([head(state[z]).float().flatten(2) for z, head in self.heads.items()], 2)
+            torch.cat([read(state, layer) for layer in self.heads], 2)
             for state in self.pyramid({"image": (pixels - MID_GREY) / CONTRAST}, iterations)
         ]
 
-    def forward(self, pixels: Tensor, iterations: int | None = None) -> Tensor:
-        """The answer after the last iteration."""
+    def forward(self, pixels: Tensor, iterations: int = ITERATIONS_RUN) -> Tensor:
+        """The answer after some iterations."""
         return self.answers(pixels, iterations)[-1]
 
 
@@ -201,7 +210,7 @@ class WideRecipe(Recipe):
         return tuple(np.stack(part) for part in zip(*pictures, strict=True))
 
     def loss(self, *batch: Tensor) -> Tensor:
-        """A blob as high as its box is good, and the box, weighted by the iteration."""
+        """A blob as high as its box is good, and the box, after each iteration."""
         pixels, wanted, known = batch
         network = self.network
         assert isinstance(network, Wide)
@@ -213,7 +222,7 @@ class WideRecipe(Recipe):
         total = torch.zeros((), device=pixels.device)
         relit = augment.relight(pixels[: PICTURES // 2], grey=0.35, darkest=0.2)
         answers = network.answers(torch.cat([relit, planes(pixels[PICTURES // 2 :])]))
-        for t, answer in enumerate(answers, 1):
+        for answer in answers:
             logits, found = answer[:, 0], answer[:, 1:].transpose(1, 2)[owned]
             found_sides = geometry.BOX_UNIT * found[:, 2:].clamp(max=4).exp()
             shift = (found[:, :2] - centres).abs()
@@ -225,8 +234,8 @@ class WideRecipe(Recipe):
             height[owned] = (overlap.detach() / 0.75).clamp(max=1)
             blob = functional.binary_cross_entropy_with_logits(logits, height, reduction="none")
             blob = blob * (logits.sigmoid() - height).square() * (known | owned)
-            total = total + t**2 * (4 * blob.sum() + 1.5 * box.sum()) / (15 * PICTURES)
-        return total / sum(t**2 for t in range(1, len(answers) + 1))
+            total = total + (4 * blob.sum() + 1.5 * box.sum()) / (15 * PICTURES)
+        return total / len(answers)
 
     def validate(self) -> dict[str, float]:
         """Average precision on held-out scenes, without the close-up."""

@@ -56,7 +56,7 @@ class Shot:
             return np.asarray(picture.image), picture.cut(window)
         x, y = (round(place) for place in self.centre)
         view = Window(0, 0, self.step, self.roll, picture.size)
-        dx, dy = np.add(self.offset, (x, y)) - view.to_picture(np.array([x, y]))
+        dx, dy = np.add(self.offset, (x, y)) - view.to_picture([(x, y)])[0]
         whole = picture.cut(replace(view, x=dx, y=dy)).copy()
         left, top = x - WINDOW // 2, y - WINDOW // 2
         if self.covered:
