@@ -4,6 +4,7 @@ rows.
 
 from functools import cache
 
+import numpy as np
 import peers
 from matplotlib.figure import Figure
 from pages import ROOT, side_by_side
@@ -16,32 +17,34 @@ from mien.papers.howell.methods import by_default, by_paper, spread_of
 RELIABILITY = "right where the probability is about "
 
 
-def against_yunet(data, protocol, folder, locator=None, score=0.6):
+def against_peers(data, protocol, folder, locator=None, score=0.6, others=False):
     finders = {
         "mien": finding.finder(locator or Locator()),
         "YuNet": peers.yunet_finder(data, score),
     }
+    if others:
+        finders |= {"Face Mesh": peers.face_mesh_finder(), "dlib": peers.dlib_finder()}
     return side_by_side({name: protocol(data / folder, find) for name, find in finders.items()})
 
 
 def eyes(data):
-    return against_yunet(data, finding.eyes, "bioid")
+    return against_peers(data, finding.eyes, "bioid", others=True)
 
 
 def scenes(data):
-    return against_yunet(data, finding.scenes, "wider", finding.generous(Locator()), 0.05)
+    return against_peers(data, finding.scenes, "wider", finding.generous(Locator()), 0.05)
 
 
 def false_faces(data):
     return [
         {"set": label} | row
         for label, folder in (("grey backgrounds", "backgrounds"), ("colour crops", "wider"))
-        for row in against_yunet(data, finding.false_faces, folder)
+        for row in against_peers(data, finding.false_faces, folder)
     ]
 
 
 def profiles(data):
-    return against_yunet(data, finding.profiles, "pointing04")
+    return against_peers(data, finding.profiles, "pointing04", others=True)
 
 
 @cache
@@ -74,8 +77,27 @@ def open_set(data):
     return [row for row in side_by_side(figures) if RELIABILITY not in row["measure"]]
 
 
+def by_face_recognition(folder):
+    """The same-camera protocol under face_recognition's rule: the nearest photo within 0.6."""
+    people = datasets.people_by_folder(folder, "s*/*.pgm").values()
+    vectors = peers.dlib_vectors([path for paths in people for path in paths]).reshape(40, 10, -1)
+    figures = {}
+    for count in (20, 3, 1):
+        distances = np.linalg.norm(vectors[:, :, None, None] - vectors[:count, :3], axis=-1)
+        nearest = np.nan_to_num(distances, nan=np.inf).min(-1)
+        named = nearest.min(-1) <= 0.6
+        right = nearest.argmin(-1) == np.arange(40)[:, None]
+        figures[f"{count} people: named rightly"] = finding.percent((named & right)[:count, 3:])
+        figures[f"{count} people: named wrongly"] = finding.percent((named & ~right)[:count, 3:])
+        figures[f"{count} people: strangers named"] = finding.percent(named[20:])
+    return figures
+
+
 def same_camera(data):
-    return side_by_side({"mien": naming.same_camera(data / "orl", naming.Pipeline())})
+    ours = naming.same_camera(data / "orl", naming.Pipeline())
+    return side_by_side(
+        {"mien": ours, "dlib, as in face_recognition": by_face_recognition(data / "orl")}
+    )
 
 
 def poses(data):

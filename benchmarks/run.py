@@ -7,13 +7,16 @@ from pathlib import Path
 import mien  # isort: skip  (first, so that ONNX Runtime's telemetry is off for the peers too)
 
 import accuracy
+import networks
 import pages
 import scale
 import speed
 
 from mien.evaluation.provenance import provenance
 
-PARTS = {part.__name__: part for module in (accuracy, speed, scale) for part in module.PARTS}
+PARTS = {
+    part.__name__: part for module in (accuracy, speed, networks, scale) for part in module.PARTS
+}
 
 PAPER_TABLES = (
     "localization",

@@ -1,10 +1,12 @@
 """mien's time against its peers', interleaved on the same inputs. Run on an idle machine."""
 
+import compileall
 import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 import peers
@@ -12,6 +14,7 @@ from PIL import Image
 from timing import MIEN, medians, portraits, process, room, thread_counts
 
 import mien
+from mien.evaluation import datasets
 
 PICTURES = (
     ("160x120, one face", partial(room, size=(160, 120)), 40),
@@ -49,6 +52,24 @@ def locate(data):
                 }
             )
     return rows
+
+
+def finders(data):
+    mien.set_threads(1)
+    cv2.setNumThreads(1)
+    pixels = room(data, (640, 480))
+    calls = {
+        "`mien.locate`": partial(mien.locate, pixels),
+        "YuNet's bare network, ONNX Runtime": peers.bare_yunet(data, pixels, 1),
+        "YuNet's bare network, OpenVINO": peers.under_openvino(
+            peers.yunet_file(data), peers.yunet_input(pixels)
+        ),
+        "YuNet in OpenCV": partial(peers.yunet_finder(data, 0.6), pixels),
+        "Face Mesh": partial(peers.face_mesh_finder(), pixels),
+        "dlib": partial(peers.dlib_finder(), pixels),
+    }
+    times = medians(list(calls.values()), 30)
+    return [{"call": name, "ms": ms} for name, ms in zip(calls, times, strict=True)]
 
 
 def small_gallery(data, folder):
@@ -91,6 +112,7 @@ def identify(data):
 
 
 def cold_start(data):
+    compileall.compile_dir(Path(mien.__file__).parent, quiet=1)  # as installing does
     with tempfile.TemporaryDirectory() as folder, small_gallery(data, folder) as gallery:
         Image.fromarray(room(data, (640, 480))).save(photo := Path(folder) / "photo.jpg")
         commands = {
@@ -117,29 +139,43 @@ def drifting(pixels, count):
     ]
 
 
+def filmed(folder, size):
+    """The labelled frames of a real clip, enlarged."""
+    video, boxes = datasets.clip(folder)
+    with av.open(str(video)) as clip:
+        return [
+            np.asarray(frame.to_image().resize(size))
+            for frame in list(clip.decode(video=0))[-len(boxes) :]
+        ]
+
+
 def tracking(data):
     rows = []
     mien.set_threads(1)
-    for size in ((640, 480), (1920, 1080)):
-        for faces in (1, 5):
-            frames = drifting(room(data, size) if faces == 1 else portraits(data, size, faces), 100)
-            total, bare = medians(
-                [
-                    lambda frames=frames: list(mien.track(frames)),
-                    peers.bare_yunet(data, frames[0], 1),
-                ],
-                5,
-            )
-            rows.append(
-                {
-                    "frame": "{}x{}".format(*size),
-                    "faces": faces,
-                    "mien, frames/s": 1e5 / total,
-                    "YuNet, frames/s": 1000 / bare,
-                    "times as fast": 100 * bare / total,
-                }
-            )
+    clips = {
+        f"{width}x{height}, {label}": partial(drifting, make(data, (width, height)), 100)
+        for width, height in ((640, 480), (1920, 1080))
+        for label, make in (("one face", room), ("five faces", partial(portraits, faces=5)))
+    } | {
+        f"{name} at 640x480": partial(filmed, data / "clips" / name.lower(), (640, 480))
+        for name in ("David", "FaceOcc2")
+    }
+    for label, make in clips.items():
+        frames = make()
+        ours, bare = medians(
+            [lambda frames=frames: list(mien.track(frames)), peers.bare_yunet(data, frames[0], 1)],
+            5,
+        )
+        ours /= len(frames)
+        rows.append(
+            {
+                "clip": label,
+                "mien, frames/s": 1000 / ours,
+                "YuNet, frames/s": 1000 / bare,
+                "times as fast": bare / ours,
+            }
+        )
     return rows
 
 
-PARTS = (locate, identify, cold_start, tracking)
+PARTS = (locate, finders, identify, cold_start, tracking)

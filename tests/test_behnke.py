@@ -14,6 +14,7 @@ from mien.localization import behnke
 from mien.media.images import load
 from mien.media.windows import Window
 from mien.training import behnke as training
+from mien.training import stepping
 
 SIZES = [(36, 48), (18, 24), (9, 12), (1, 1)]
 
@@ -192,6 +193,32 @@ def test_rprop_has_random_subsets_that_grow():
     first, second, last = (training.subset(step, 1000, 900, 0) for step in (0, 1, 999))
     assert set(first) != set(second)
     assert len(set(last)) > 3 * len(first)
+
+
+def test_rprop_speeds_up_on_a_slope_and_waits_at_a_turn():
+    weight = torch.nn.Parameter(torch.zeros(1))
+    rprop, moves = stepping.Rprop([{"params": [weight], "lr": 1.0}]), []
+    for gradient in [1e-6] * 10 + [-50.0] * 2:
+        before, weight.grad = weight.item(), torch.tensor([gradient])
+        rprop.step()
+        moves.append(weight.item() - before)
+    assert moves == pytest.approx([-min(1.2**n, 4) for n in range(10)] + [0, 2], abs=1e-4)
+
+
+def test_a_centred_step_leaves_the_drive_of_mean_activity_to_the_bias():
+    network = training.Behnke().pyramid
+    state = {name: torch.full_like(value, 0.2) for name, value in network.start(1).items()}
+    for parameter in network.parameters():
+        parameter.grad = torch.ones_like(parameter)
+    inputs = {f"X{z}": torch.zeros(1, 1, 36 >> z, 48 >> z) for z in range(3)}
+    before = network(inputs, 1, state)[0]
+    with stepping.centred(network, state):
+        for link in network.links:
+            network.weights[link.name].weight.data += 0.01
+    assert network.weights["E1>E1"].weight.grad.unique().tolist() == pytest.approx([0.8])
+    for name, after in network(inputs, 1, state)[0].items():
+        middle = ..., after.shape[2] // 2, after.shape[3] // 2
+        assert torch.allclose(after[middle], before[name][middle], atol=1e-4)
 
 
 def test_augmentation_moves_the_eyes_with_the_picture(examples):

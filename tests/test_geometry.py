@@ -52,3 +52,10 @@ def test_overlap_and_distinct_boxes():
         for box, sure in zip(boxes, (0.8, 0.9, 0.5), strict=True)
     ]
     assert distinct(faces) == [faces[1], faces[0]]
+
+
+@pytest.mark.parametrize("size", [(64, 48), (67, 51), (5, 4)])
+def test_an_array_is_quartered_exactly_as_an_image_is(size):
+    pixels = np.random.default_rng(0).integers(0, 256, (*size[::-1], 3), np.uint8)
+    wanted = np.asarray(Picture(Image.fromarray(pixels)).quartered().pixels)
+    assert np.array_equal(Picture(pixels).quartered().pixels, wanted)

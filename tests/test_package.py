@@ -63,7 +63,9 @@ print(*sorted({{"torch", "sklearn", "scipy", "av", "matplotlib"}} & set(sys.modu
 
 @pytest.mark.parametrize("features", ["embedding", "dog"])
 def test_the_shipped_calibration_belongs_to_the_shipped_features(features):
-    assert len(calibration.shipped(choose(features)).vectors) > 2000
+    background = calibration.shipped(choose(features)).background
+    assert len(background.vectors) > 2000
+    assert background.turned > 300
 
 
 @pytest.mark.parametrize("name", ["wide", "close-up", "embedding", "behnke"])

@@ -15,7 +15,7 @@ from mien.features.extractors import choose
 from mien.media.images import load
 from mien.recognition import calibration, rbf
 from mien.recognition.matcher import Matcher
-from mien.recognition.network import RIDGE, WIDTH, Network
+from mien.recognition.network import RIDGE, WIDTH, Background, Network
 
 
 @pytest.fixture(scope="module")
@@ -28,9 +28,9 @@ def synthetic():
 
     vectors = people(400, 4)
     sample = calibration.Sample(vectors.reshape(-1, 32), np.arange(1600) // 4, np.ones(1600, bool))
-    fitted = calibration.fit(sample, vectors[0, :0])
+    fitted = calibration.fit(sample, Background(vectors[0, :0]))
     return Matcher(
-        None, Network(None, None, sample.vectors[sample.background()]), {}, [fitted]
+        None, Network(None, None, Background(sample.vectors[sample.background()])), {}, [fitted]
     ), people
 
 
@@ -45,7 +45,9 @@ def test_a_small_gallery_is_exactly_one_joint_network():
         @ weights
         / np.sqrt((weights * targets).sum(0))
     )
-    ranked = Network(centres[:14], np.arange(1, 15) // 3, centres[14:]).scores(vectors[0])
+    ranked = Network(centres[:14], np.arange(1, 15) // 3, Background(centres[14:])).scores(
+        vectors[0]
+    )
     assert ranked[0][1] == 0
     assert [score for score, _ in ranked] == pytest.approx(
         [joint[person] for _, person in ranked], abs=1e-5
@@ -65,7 +67,7 @@ def test_the_probability_is_calibrated_and_the_enrolled_are_named(synthetic):
     matcher, people = synthetic
     known = people(200, 6)
     gallery = matcher.among(*known[:, :2], least_people=None)
-    matches = [gallery.match(v, 0.01) for v in np.vstack([*known[:, 2:], people(800, 1)[:, 0]])]
+    matches = [gallery.match(v, 0.01) for v in np.vstack([*known[:, 2:], people(1867, 1)[:, 0]])]
     right = np.array([match.candidate == str(n // 4) for n, match in enumerate(matches)])
     assert calibration_error(np.array([match.probability for match in matches]), right) < 0.05
     assert np.mean([match.accepted for match in matches[:800]]) > 0.3
@@ -79,6 +81,24 @@ def test_a_gallery_makes_a_threshold_stricter_that_is_too_low_for_its_people(syn
     scores = np.array([gallery.match(vector, 0.01).score for vector in strangers])
     assert np.mean(scores >= gallery.threshold(0.01)) > 0.03
     assert np.mean(scores >= gallery.adapted().threshold(0.01)) <= 0.015
+
+
+def test_a_face_among_profiles_needs_more_likeness():
+    vectors = unit_vectors(np.random.default_rng(0), 20, 2)
+    plain, turned = (
+        Network(vectors[:1, 0], np.zeros(1, int), Background(vectors[1:, 0], count)).scores(
+            vectors[0, 1]
+        )[0][0]
+        for count in (0, 19)
+    )
+    assert 0 < turned < 0.7 * plain
+
+
+def test_few_people_are_weak_evidence_that_a_gallery_is_easy(synthetic, monkeypatch):
+    matcher, people = synthetic
+    monkeypatch.setattr(Network, "scores", lambda *_: [(matcher.threshold(0.05), 0)])
+    few, many = (matcher.among(*people(n, 2), least_people=None).adapted() for n in (3, 100))
+    assert few.shift > many.shift > 0
 
 
 def test_strangers_from_the_same_camera_are_unknown(orl, tmp_path, photos):

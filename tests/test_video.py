@@ -13,6 +13,8 @@ import mien
 from mien.localization.locator import Locator
 from mien.recognition.matcher import Match
 from mien.tracking.evidence import Evidence, View
+from mien.tracking.template import Template
+from mien.tracking.tracker import Tracker
 
 
 def write_video(path, images, times=None, rotation=0, pixels="yuv420p", sound=False):
@@ -63,6 +65,25 @@ def test_follows_without_lag_and_searches_rarely(walk, monkeypatch):
     assert frames[49].time == 49 / 25
     moved = frames[49].faces[0].points - frames[0].faces[0].points
     assert moved == pytest.approx(np.tile([245, 0], (4, 1)), abs=2.5)
+
+
+def test_a_face_that_only_moves_is_followed_without_the_close_up(walk, monkeypatch):
+    looks, look = [], Tracker.look
+    monkeypatch.setattr(Tracker, "look", lambda *arguments: looks.append(1) or look(*arguments))
+    assert numbers(mien.track(walk(5, 40))) == [[1]] * 40
+    assert 1 <= len(looks) <= 4
+
+
+def test_a_template_finds_a_shift_and_refuses_another_view(photos):
+    first, other = (scene((*photos(5, photo), 100, 60)) for photo in (4, 9))
+    (face,) = mien.locate(first)
+    template = Template.of(np.asarray(first), face)
+    shifted = first.transform(first.size, Image.AFFINE, (1, 0, -3.4, 0, 1, 2.3), Image.BICUBIC)
+    found = template.find(np.asarray(shifted.point(lambda level: 0.7 * level + 9)), 0, 0)
+    assert found.points - face.points == pytest.approx(np.tile([3.4, -2.3], (4, 1)), abs=0.25)
+    assert template.find(np.asarray(other), 0, 0) is None
+    assert template.find(np.asarray(scene()), 0, 0) is None
+    assert template.find(np.asarray(first), 900, 0) is None
 
 
 def test_points_are_steadier_than_in_single_frames(walk):

@@ -1,6 +1,7 @@
 """Find faces and eyes, and name the people that you have shown it, or say "unknown"."""
 
 import os
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from mien.errors import (
@@ -13,20 +14,20 @@ from mien.errors import (
     StorageError,
     VideoError,
 )
-from mien.faces import Face
-from mien.features import describe
-from mien.localization import locate
-from mien.media.drawing import draw
-from mien.recognition.comparison import Comparison, compare
-from mien.recognition.enrolment import Enrolment
-from mien.recognition.gallery import Gallery
-from mien.recognition.grouping import group
-from mien.threads import set_threads
-from mien.tracking.frames import Appearance, Frame, appearances, track
-from mien.tracking.views import best_views
 
 if TYPE_CHECKING:
+    from mien.faces import Face
+    from mien.features import describe
+    from mien.localization import locate
+    from mien.media.drawing import draw
     from mien.recognition.classifier import RBFClassifier
+    from mien.recognition.comparison import Comparison, compare
+    from mien.recognition.enrolment import Enrolment
+    from mien.recognition.gallery import Gallery
+    from mien.recognition.grouping import group
+    from mien.threads import set_threads
+    from mien.tracking.frames import Appearance, Frame, appearances, track
+    from mien.tracking.views import best_views
 
 # ONNX Runtime reports its use to Microsoft unless this is set before it is first imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -58,12 +59,34 @@ __all__ = [
     "set_threads",
     "track",
 ]
+_HOMES = {
+    "Appearance": "tracking.frames",
+    "Comparison": "recognition.comparison",
+    "Enrolment": "recognition.enrolment",
+    "Face": "faces",
+    "Frame": "tracking.frames",
+    "Gallery": "recognition.gallery",
+    "RBFClassifier": "recognition.classifier",
+    "appearances": "tracking.frames",
+    "best_views": "tracking.views",
+    "compare": "recognition.comparison",
+    "describe": "features",
+    "draw": "media.drawing",
+    "group": "recognition.grouping",
+    "locate": "localization",
+    "set_threads": "threads",
+    "track": "tracking.frames",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Import each part on first use, so that a command loads only what it needs."""
+        if name not in _HOMES:
+            raise AttributeError(f"module 'mien' has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(f"mien.{_HOMES[name]}"), name)
+        return value
 
 
-def __getattr__(name: str) -> "type[RBFClassifier]":
-    """Import the estimator on first use, because scikit-learn takes a second to load."""
-    if name != "RBFClassifier":
-        raise AttributeError(f"module 'mien' has no attribute {name!r}")
-    from mien.recognition.classifier import RBFClassifier
-
-    return RBFClassifier
+def __dir__() -> list[str]:
+    return __all__

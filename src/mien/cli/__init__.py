@@ -1,53 +1,64 @@
 """The `mien` command."""
 
+import atexit
+import gc
 import io
 import sqlite3
 import sys
-from typing import Annotated
+from importlib import import_module
 
-import typer
+import click
 
 import mien
-from mien.cli import demo, enrolling, grouping, people, photos, research, video
 from mien.cli.output import tell
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+MODULES = {
+    "locate": "photos",
+    "enroll": "enrolling",
+    "identify": "photos",
+    "compare": "photos",
+    "describe": "photos",
+    "people": "people",
+    "track": "video",
+    "cluster": "grouping",
+    "calibrate": "enrolling",
+    "demo": "demo",
+    "evaluate": "research",
+    "train": "research",
+    "reproduce": "research",
+}
+
+
+class Commands(click.Group):
+    """Commands that are imported only when they are asked for."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        """The commands' names."""
+        return list(MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        """The command of a name, if there is one."""
+        module = MODULES.get(cmd_name)
+        return getattr(import_module(f"mien.cli.{module}"), cmd_name) if module else None
+
+    def invoke(self, ctx: click.Context) -> None:
+        """Run a command. Ctrl-C ends it with the status that shells expect."""
+        try:
+            super().invoke(ctx)
+        except KeyboardInterrupt:
+            sys.exit(130)
+
+
+@click.group(
+    cls=Commands,
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "show_default": True,
+        "max_content_width": 100,
+    },
 )
-for command in (
-    photos.locate,
-    enrolling.enroll,
-    photos.identify,
-    photos.compare,
-    photos.describe,
-    video.track,
-    grouping.cluster,
-    enrolling.calibrate,
-    demo.demo,
-    research.evaluate,
-    research.train,
-    research.reproduce,
-):
-    app.command()(command)
-app.add_typer(people.app, name="people")
-
-
-def show_version(wanted: bool) -> None:
-    """Print the version and stop."""
-    if wanted:
-        print(f"mien {mien.__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def overview(
-    version: Annotated[
-        bool, typer.Option("--version", callback=show_version, help="Show the version.")
-    ] = False,
-) -> None:
+@click.version_option(mien.__version__, message="mien %(version)s")
+def app() -> None:
     """Find faces and eyes in photos and video, and name the people you have shown it.
 
     Exit status: 0 when all was done, 1 when some input failed, 2 for a wrong call.
@@ -73,3 +84,5 @@ def main() -> None:
     except (mien.MienError, ValueError) as error:
         tell(f"error: {error}")
         sys.exit(2)
+    finally:
+        atexit.register(gc.freeze)  # a last collection would take longer than naming a face

@@ -1,6 +1,6 @@
 """The stages that the commands on many photos share."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
 from itertools import chain, islice
@@ -27,7 +27,7 @@ def open_journal(path: Path | None, survey: Survey) -> AbstractContextManager[Jo
 
 def surveyed(
     survey: Survey,
-    paths: list[str],
+    paths: Sequence[str],
     journal: Journal | None,
     scheduler: str | None,
     *outputs: Path | None,

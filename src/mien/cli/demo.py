@@ -3,10 +3,9 @@
 import io
 import tempfile
 from pathlib import Path
-from typing import Annotated
 
+from click import command, option
 from PIL import Image
-from typer import Option
 
 from mien.cli import options
 from mien.cli.faces import NAMING, FaceOutput
@@ -39,15 +38,19 @@ def side_by_side(rows: list[list[Image.Image]]) -> Image.Image:
     return sheet
 
 
-def demo(
-    out: Annotated[
-        Path,
-        Option("--out", "--draw", metavar="DIR", file_okay=False, help="Where to write demo.jpg."),
-    ] = Path("mien-demo"),
-    as_json: options.AsJson = False,
-    as_csv: options.AsCsv = False,
-    threads: options.Threads = None,
-) -> None:
+@command()
+@option(
+    "--out",
+    "--draw",
+    "out",
+    metavar="DIR",
+    type=options.FOLDER,
+    default="mien-demo",
+    help="Where to write demo.jpg.",
+)
+@options.formats
+@options.threads
+def demo(out: Path, as_json: bool, as_csv: bool) -> None:
     """Enrol four people, then identify other photos of them and four strangers.
 
     Your own gallery is not touched.

@@ -2,10 +2,12 @@
 
 import os
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict, replace
-from typing import Annotated
+from pathlib import Path
+from typing import Unpack
 
-from typer import Argument, Option
+from click import argument, command, option
 
 from mien.cli import options
 from mien.cli.batches import drawn
@@ -13,7 +15,7 @@ from mien.cli.output import Output, progress, tell
 from mien.collection.groups import UNNAMED
 from mien.collection.survey import Result
 from mien.errors import DataError, FaceError, VideoError
-from mien.localization.locator import MIN_CONFIDENCE, MIN_FACE, Search
+from mien.localization.locator import Search
 from mien.media.folders import by_person, pictures_in
 from mien.media.video import is_video
 from mien.recognition.enrolment import Enrolment
@@ -44,28 +46,31 @@ def print_report(report: Enrolment, output: Output) -> None:
     output.write(record, [record | {"warnings": warnings, "note": note}])
 
 
+@command()
+@options.paths
+@option("--name", metavar="NAME", help="Whose photos these all are.")
+@options.gallery
+@options.pick
+@options.features
+@options.search
+@options.output
 def enroll(
-    paths: Annotated[
-        list[str], Argument(metavar="PATH...", help="Photos, videos, or folders of photos.")
-    ],
-    name: Annotated[
-        str | None, Option("--name", metavar="NAME", help="Whose photos these all are.")
-    ] = None,
-    gallery: options.GalleryFile = None,
-    pick: options.PickRule = None,
-    features: options.FeatureChoice = None,
-    input_range: options.InputRange = None,
-    min_face: options.MinFace = MIN_FACE,
-    min_confidence: options.MinConfidence = MIN_CONFIDENCE,
-    locator: options.LocatorName = None,
-    rotate: options.Rotate = False,
-    as_json: options.AsJson = False,
-    as_csv: options.AsCsv = False,
-    draw: options.Draw = None,
-    threads: options.Threads = None,
+    paths: Sequence[str],
+    name: str | None,
+    gallery: Path | None,
+    pick: Pick | None,
+    features: str | None,
+    input_range: tuple[float, float] | None,
+    as_json: bool,
+    as_csv: bool,
+    draw: Path | None,
+    **search: Unpack[Search],
 ) -> None:
-    """Add people to the gallery. Without --name, each sub-folder or loose file names its person."""
-    search = options.search(min_face, min_confidence, locator, rotate)
+    """Add people to the gallery.
+
+    A PATH is a photo, a video or a folder of photos. Without --name, each sub-folder or loose file
+    names its person.
+    """
     output = Output(
         as_json,
         as_csv,
@@ -77,7 +82,7 @@ def enroll(
     taken: list[Result] = []
     with (
         output,
-        Gallery(gallery, features=features, input_range=options.parse_range(input_range)) as known,
+        Gallery(gallery, features=features, input_range=input_range) as known,
     ):
         people: dict[str, list[str | Photo]] = {}
         for label, files in albums.items():
@@ -108,38 +113,37 @@ def enroll(
             )
 
 
+@command()
+@argument("folder")
+@options.gallery
+@options.pick
+@options.features
+@options.upright_search
+@options.formats
+@options.threads
 def calibrate(
-    folder: Annotated[
-        str,
-        Argument(
-            metavar="FOLDER", help="People who are not enrolled: a sub-folder or a file each."
-        ),
-    ],
-    gallery: options.GalleryFile = None,
-    pick: options.PickRule = None,
-    features: options.FeatureChoice = None,
-    input_range: options.InputRange = None,
-    min_face: options.MinFace = MIN_FACE,
-    min_confidence: options.MinConfidence = MIN_CONFIDENCE,
-    locator: options.LocatorName = None,
-    as_json: options.AsJson = False,
-    as_csv: options.AsCsv = False,
-    threads: options.Threads = None,
+    folder: str,
+    gallery: Path | None,
+    pick: Pick | None,
+    features: str | None,
+    input_range: tuple[float, float] | None,
+    as_json: bool,
+    as_csv: bool,
+    **search: Unpack[Search],
 ) -> None:
     """Fit the gallery's "unknown" to your own strangers, and report both error rates.
 
-    It takes at least 20 people, and hundreds are better. The gallery keeps a crop of each face.
+    FOLDER has a sub-folder or a file for each of at least 20 people who are not enrolled, and
+    hundreds are better. The gallery keeps a crop of each face.
     """
     if not os.path.isdir(folder):
         raise DataError(f"expected a folder of strangers' photos, but {folder} is none")
     output = Output(as_json, as_csv, ["strangers", "faces", "strangers_named", "enrolled_missed"])
     with (
         output,
-        Gallery(gallery, features=features, input_range=options.parse_range(input_range)) as known,
+        Gallery(gallery, features=features, input_range=input_range) as known,
     ):
-        report = known.calibrate(
-            folder, pick=pick, **options.search(min_face, min_confidence, locator)
-        )
+        report = known.calibrate(folder, pick=pick, **search)
         for path, reason in report.left_out.items():
             tell(f"{path}: left out: {reason}")
         output.write(asdict(report))

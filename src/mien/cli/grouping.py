@@ -1,9 +1,10 @@
 """The command that groups a collection."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Unpack
 
-from typer import Option
+from click import command, option
 
 from mien.cli import options
 from mien.cli.batches import drawn, open_journal, report, surveyed
@@ -11,8 +12,8 @@ from mien.cli.faces import NAMING, FaceOutput
 from mien.cli.output import Output, progress, tell
 from mien.collection import groups, sheet
 from mien.collection.survey import Survey
-from mien.localization.locator import MIN_CONFIDENCE, MIN_FACE, Locator
-from mien.recognition.calibration import FALSE_ACCEPT_RATE, check_rate
+from mien.localization.locator import Locator, Search
+from mien.recognition.calibration import check_rate
 from mien.recognition.index import DEFAULT
 
 
@@ -25,28 +26,30 @@ def print_groups(found: list[groups.Group]) -> None:
             table.write(dict(zip(columns, cells, strict=True)))
 
 
+@command()
+@options.paths
+@option(
+    "--out",
+    metavar="DIR",
+    type=options.FOLDER,
+    help="Write a folder of crops for each group, and index.html.",
+)
+@options.gallery
+@options.rate
+@options.search
+@options.output
+@options.collection
 def cluster(
-    paths: options.Paths,
-    out: Annotated[
-        Path | None,
-        Option(
-            metavar="DIR",
-            file_okay=False,
-            help="Write a folder of crops for each group, and index.html.",
-        ),
-    ] = None,
-    gallery: options.GalleryFile = None,
-    rate: options.Rate = FALSE_ACCEPT_RATE,
-    min_face: options.MinFace = MIN_FACE,
-    min_confidence: options.MinConfidence = MIN_CONFIDENCE,
-    locator: options.LocatorName = None,
-    rotate: options.Rotate = False,
-    as_json: options.AsJson = False,
-    as_csv: options.AsCsv = False,
-    draw: options.Draw = None,
-    resume: options.Resume = None,
-    scheduler: options.Scheduler = None,
-    threads: options.Threads = None,
+    paths: Sequence[str],
+    out: Path | None,
+    gallery: Path | None,
+    rate: float,
+    as_json: bool,
+    as_csv: bool,
+    draw: Path | None,
+    resume: Path | None,
+    scheduler: str | None,
+    **search: Unpack[Search],
 ) -> None:
     """Group the faces in photos by person, and name the groups that the gallery knows.
 
@@ -57,7 +60,6 @@ def cluster(
     if known := options.gallery_if_any(gallery, "embedding"):
         with known:
             matcher = known.matcher()
-    search = options.search(min_face, min_confidence, locator, rotate)
     survey = Survey(Locator(**search), DEFAULT, grade=True, crop=out is not None)
     output = FaceOutput(as_json, as_csv, ("group", *(NAMING if matcher else ())))
     if out:

@@ -1,141 +1,33 @@
 """The options that several commands share."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Any
 
-import typer
-from typer import Argument, Option
+import click
+from click import argument, option
 
-from mien.localization.locator import Search
+from mien.localization.locator import MIN_CONFIDENCE, MIN_FACE
+from mien.recognition.calibration import FALSE_ACCEPT_RATE
 from mien.recognition.gallery import Gallery
 from mien.threads import set_threads
 
-SEARCH, OUTPUT, SCALE = "Finding faces", "Output", "Large collections"
+Decorator = Callable[[Any], Any]
+
+FOLDER = click.Path(file_okay=False, path_type=Path)
+EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
-def apply_threads(count: int | None) -> int | None:
-    """Take the option's effect."""
-    set_threads(count)
-    return count
+def together(*decorators: Decorator) -> Decorator:
+    """Several options as one decorator, listed in this order."""
 
+    def apply(function: Any) -> Any:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
 
-Paths = Annotated[
-    list[str], Argument(metavar="PATH...", help="Photos, or folders to search recursively.")
-]
-GalleryFile = Annotated[
-    Path | None,
-    Option(
-        "--gallery",
-        metavar="FILE",
-        readable=False,
-        help="The gallery.",
-        show_default="in your data folder",
-    ),
-]
-Threads = Annotated[
-    int | None,
-    Option(
-        metavar="N",
-        min=1,
-        callback=apply_threads,
-        help="Threads to use.",
-        show_default="all allowed cores",
-    ),
-]
-MinFace = Annotated[
-    float,
-    Option(
-        metavar="PIXELS", help="The smallest face wanted; larger is faster.", rich_help_panel=SEARCH
-    ),
-]
-MinConfidence = Annotated[
-    float,
-    Option(
-        metavar="P", help="Report faces at least this sure, from 0 to 1.", rich_help_panel=SEARCH
-    ),
-]
-LocatorName = Annotated[
-    str | None,
-    Option(
-        "--locator",
-        metavar="behnke|FILE",
-        help="The paper's network, or one from `mien train`.",
-        rich_help_panel=SEARCH,
-    ),
-]
-Rotate = Annotated[
-    bool,
-    Option(
-        "--rotate",
-        help="Also search pictures that lie on their side with no tag.",
-        rich_help_panel=SEARCH,
-    ),
-]
-Rate = Annotated[
-    float,
-    Option(
-        "--false-accept-rate",
-        metavar="RATE",
-        help="The largest share of strangers that may get a name.",
-    ),
-]
-PickRule = Annotated[
-    Literal["central", "largest"] | None,
-    Option("--pick", help="Which face to take where there are several."),
-]
-FeatureChoice = Annotated[
-    str | None,
-    Option(
-        "--features",
-        metavar="embedding|dog|FILE",
-        help="How faces are described; FILE is an ONNX model.",
-        show_default="the gallery's, or embedding",
-    ),
-]
-InputRange = Annotated[
-    str | None,
-    Option(
-        metavar="LOW:HIGH", help="Black and white for the model in --features.", show_default="-1:1"
-    ),
-]
-AsJson = Annotated[
-    bool, Option("--json", help="Print a line of JSON for each result.", rich_help_panel=OUTPUT)
-]
-AsCsv = Annotated[bool, Option("--csv", help="Print CSV.", rich_help_panel=OUTPUT)]
-Draw = Annotated[
-    Path | None,
-    Option(
-        metavar="DIR",
-        file_okay=False,
-        help="Write annotated copies here, replacing nothing.",
-        rich_help_panel=OUTPUT,
-    ),
-]
-Resume = Annotated[
-    Path | None,
-    Option(
-        metavar="FILE",
-        dir_okay=False,
-        help="Keep results here, and skip the files that it has.",
-        rich_help_panel=SCALE,
-    ),
-]
-Scheduler = Annotated[
-    str | None,
-    Option(
-        metavar="ADDRESS", help="Run on the Dask cluster at this address.", rich_help_panel=SCALE
-    ),
-]
-
-
-def search(
-    min_face: float, min_confidence: float, locator: str | None, rotate: bool = False
-) -> Search:
-    """The options for finding faces, as keywords that hold in any working folder."""
-    if locator not in (None, "behnke"):
-        locator = os.path.abspath(str(locator))
-    return Search(min_face=min_face, min_confidence=min_confidence, locator=locator, rotate=rotate)
+    return apply
 
 
 def parse_range(text: str | None) -> tuple[float, float] | None:
@@ -145,13 +37,106 @@ def parse_range(text: str | None) -> tuple[float, float] | None:
     try:
         low, high = map(float, text.split(":"))
     except ValueError:
-        raise typer.BadParameter(
-            f"expected LOW:HIGH such as 0:255, got {text!r}", param_hint="--input-range"
-        ) from None
+        raise click.BadParameter(f"expected LOW:HIGH such as 0:255, got {text!r}") from None
     return low, high
+
+
+def anywhere(locator: str | None) -> str | None:
+    """A locator's name that holds in any working folder."""
+    return locator if locator is None or locator == "behnke" else os.path.abspath(locator)
+
+
+paths = argument("paths", metavar="PATH...", nargs=-1, required=True)
+gallery = option(
+    "--gallery",
+    metavar="FILE",
+    type=click.Path(readable=False, path_type=Path),
+    help="The gallery; by default, one in your data folder.",
+)
+threads = option(
+    "--threads",
+    metavar="N",
+    type=click.IntRange(min=1),
+    callback=lambda _, __, count: set_threads(count),
+    expose_value=False,
+    help="Threads to use; by default, all allowed cores.",
+)
+locator = option(
+    "--locator",
+    metavar="behnke|FILE",
+    callback=lambda _, __, name: anywhere(name),
+    help="The paper's network, or one from `mien train`.",
+)
+upright_search = together(
+    option(
+        "--min-face",
+        metavar="PIXELS",
+        type=float,
+        default=MIN_FACE,
+        help="The smallest face wanted; larger is faster.",
+    ),
+    option(
+        "--min-confidence",
+        metavar="P",
+        default=MIN_CONFIDENCE,
+        help="Report faces at least this sure, from 0 to 1.",
+    ),
+    locator,
+)
+search = together(
+    upright_search,
+    option(
+        "--rotate", is_flag=True, help="Also search pictures that lie on their side with no tag."
+    ),
+)
+rate = option(
+    "--false-accept-rate",
+    "rate",
+    metavar="RATE",
+    default=FALSE_ACCEPT_RATE,
+    help="The largest share of strangers that may get a name.",
+)
+pick = option(
+    "--pick",
+    type=click.Choice(["central", "largest"]),
+    help="Which face to take where there are several.",
+)
+features = together(
+    option(
+        "--features",
+        metavar="embedding|dog|FILE",
+        help="How faces are described; FILE is an ONNX model. By default, as in the gallery.",
+    ),
+    option(
+        "--input-range",
+        metavar="LOW:HIGH",
+        callback=lambda _, __, text: parse_range(text),
+        help="Black and white for the model in --features; by default, -1:1.",
+    ),
+)
+formats = together(
+    option("--json", "as_json", is_flag=True, help="Print a line of JSON for each result."),
+    option("--csv", "as_csv", is_flag=True, help="Print CSV."),
+)
+output = together(
+    formats,
+    option(
+        "--draw", metavar="DIR", type=FOLDER, help="Write annotated copies here, replacing nothing."
+    ),
+    threads,
+)
+collection = together(
+    option(
+        "--resume",
+        metavar="FILE",
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="Keep results here, and skip the files that it has.",
+    ),
+    option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address."),
+)
 
 
 def gallery_if_any(path: Path | None, features: str | None = None) -> Gallery | None:
     """The gallery that was named, or else the default one if there is one."""
-    gallery = Gallery(path, features=features)
-    return gallery if path is not None or gallery.path.exists() else None
+    known = Gallery(path, features=features)
+    return known if path is not None or known.path.exists() else None

@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self, TypeVar
 
-import typer
+import click
 
 Item = TypeVar("Item")
 Record = dict[str, Any]
@@ -66,7 +66,7 @@ class Output:
         self, as_json: bool, as_csv: bool, table: Sequence[str], columns: Sequence[str] = ()
     ) -> None:
         if as_json and as_csv:
-            raise typer.BadParameter("choose --json or --csv, not both")
+            raise click.UsageError("choose --json or --csv, not both")
         self.as_json, self.as_csv, self.is_table = as_json, as_csv, not (as_json or as_csv)
         self.table, self.columns = table, columns or table
         self.held: list[list[str]] | None = [list(table)]
@@ -82,7 +82,7 @@ class Output:
             print(csv_line(self.columns))
         self.release()
         if self.failed and failure is None:
-            raise typer.Exit(1)
+            sys.exit(1)
 
     def fail(self, path: str, cause: str) -> None:
         """Name an input that failed."""

@@ -1,91 +1,101 @@
 """The commands that read photos: locate, describe, identify and compare."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated
+from pathlib import Path
+from typing import Unpack
 
-from typer import Argument, Option
+from click import argument, command, option
 
 from mien.cli import options
 from mien.cli.batches import drawn, open_journal, report, surveyed
 from mien.cli.faces import NAMING, FaceOutput
 from mien.cli.output import Output, printable
 from mien.collection.survey import Result, Survey
-from mien.localization.locator import MIN_CONFIDENCE, MIN_FACE, Locator
-from mien.recognition import comparison
-from mien.recognition.calibration import FALSE_ACCEPT_RATE, check_rate
+from mien.localization.locator import Locator, Search
+from mien.recognition.calibration import check_rate
 from mien.recognition.gallery import Gallery
 from mien.recognition.index import settings_for
+from mien.recognition.photos import Pick
 from mien.recognition.records import normal_name
 
 
+@command()
+@options.paths
+@options.search
+@options.output
+@options.collection
 def locate(
-    paths: options.Paths,
-    min_face: options.MinFace = MIN_FACE,
-    min_confidence: options.MinConfidence = MIN_CONFIDENCE,
-    locator: options.LocatorName = None,
-    rotate: options.Rotate = False,
-    as_json: options.AsJson = False,
-    as_csv: options.AsCsv = False,
-    draw: options.Draw = None,
-    resume: options.Resume = None,
-    scheduler: options.Scheduler = None,
-    threads: options.Threads = None,
+    paths: Sequence[str],
+    as_json: bool,
+    as_csv: bool,
+    draw: Path | None,
+    resume: Path | None,
+    scheduler: str | None,
+    **search: Unpack[Search],
 ) -> None:
-    """Find the faces in photos, with their eyes, nose and mouth."""
-    survey = Survey(Locator(**options.search(min_face, min_confidence, locator, rotate)))
+    """Find the faces in photos, with their eyes, nose and mouth.
+
+    A PATH is a photo, or a folder to search recursively.
+    """
+    survey = Survey(Locator(**search))
     with FaceOutput(as_json, as_csv) as output, open_journal(resume, survey) as journal:
         results = surveyed(survey, paths, journal, scheduler, draw)
         report(drawn(results, draw), output)
 
 
+@command()
+@options.paths
+@options.features
+@options.search
+@options.output
+@options.collection
 def describe(
-    paths: options.Paths,
-    features: options.FeatureChoice = None,
-    input_range: options.InputRange = None,
-    min_face: options.MinFace = MIN_FACE,
-    min_confidence: options.MinConfidence = MIN_CONFIDENCE,
-    locator: options.LocatorName = None,
-    rotate: options.Rotate = False,
-    as_json: options.AsJson = False,
-    as_csv: options.AsCsv = False,
-    draw: options.Draw = None,
-    resume: options.Resume = None,
-    scheduler: options.Scheduler = None,
-    threads: options.Threads = None,
+    paths: Sequence[str],
+    features: str | None,
+    input_range: tuple[float, float] | None,
+    as_json: bool,
+    as_csv: bool,
+    draw: Path | None,
+    resume: Path | None,
+    scheduler: str | None,
+    **search: Unpack[Search],
 ) -> None:
     """Give a unit vector for each face. The table shows only its start; use --json or --csv."""
-    search = options.search(min_face, min_confidence, locator, rotate)
-    survey = Survey(Locator(**search), settings_for(features, options.parse_range(input_range)))
+    survey = Survey(Locator(**search), settings_for(features, input_range))
     with FaceOutput(as_json, as_csv, ["vector"]) as output, open_journal(resume, survey) as journal:
         results = surveyed(survey, paths, journal, scheduler, draw)
         report(drawn(results, draw), output)
 
 
+@command()
+@options.paths
+@options.gallery
+@options.rate
+@option("--person", metavar="NAME", help="List only the photos that this person is in.")
+@options.search
+@options.output
+@options.collection
 def identify(
-    paths: options.Paths,
-    gallery: options.GalleryFile = None,
-    rate: options.Rate = FALSE_ACCEPT_RATE,
-    person: Annotated[
-        str | None, Option(metavar="NAME", help="List only the photos that this person is in.")
-    ] = None,
-    min_face: options.MinFace = MIN_FACE,
-    min_confidence: options.MinConfidence = MIN_CONFIDENCE,
-    locator: options.LocatorName = None,
-    rotate: options.Rotate = False,
-    as_json: options.AsJson = False,
-    as_csv: options.AsCsv = False,
-    draw: options.Draw = None,
-    resume: options.Resume = None,
-    scheduler: options.Scheduler = None,
-    threads: options.Threads = None,
+    paths: Sequence[str],
+    gallery: Path | None,
+    rate: float,
+    person: str | None,
+    as_json: bool,
+    as_csv: bool,
+    draw: Path | None,
+    resume: Path | None,
+    scheduler: str | None,
+    **search: Unpack[Search],
 ) -> None:
-    """Name the faces in photos, or say "unknown"."""
+    """Name the faces in photos, or say "unknown".
+
+    A PATH is a photo, or a folder to search recursively.
+    """
     check_rate(rate)
     with Gallery(gallery) as known:
         matcher = known.matcher()
-        survey = Survey(
-            Locator(**options.search(min_face, min_confidence, locator, rotate)), known.features
-        )
+        survey = Survey(Locator(**search), known.features)
         if person is not None:
             known.faces(person := normal_name(person))
     with FaceOutput(as_json, as_csv, NAMING) as output, open_journal(resume, survey) as journal:
@@ -105,22 +115,26 @@ def identify(
                 report([result], output)
 
 
+@command()
+@argument("first", metavar="PHOTO")
+@argument("second", metavar="PHOTO")
+@options.pick
+@options.rate
+@options.search
+@options.output
 def compare(
-    first: Annotated[str, Argument(metavar="PHOTO", help="A photo of one person.")],
-    second: Annotated[str, Argument(metavar="PHOTO", help="Another.")],
-    pick: options.PickRule = None,
-    rate: options.Rate = FALSE_ACCEPT_RATE,
-    min_face: options.MinFace = MIN_FACE,
-    min_confidence: options.MinConfidence = MIN_CONFIDENCE,
-    locator: options.LocatorName = None,
-    rotate: options.Rotate = False,
-    as_json: options.AsJson = False,
-    as_csv: options.AsCsv = False,
-    draw: options.Draw = None,
-    threads: options.Threads = None,
+    first: str,
+    second: str,
+    pick: Pick | None,
+    rate: float,
+    as_json: bool,
+    as_csv: bool,
+    draw: Path | None,
+    **search: Unpack[Search],
 ) -> None:
     """Say whether two photos show the same person. The exit status is 0 for either answer."""
-    search = options.search(min_face, min_confidence, locator, rotate)
+    from mien.recognition import comparison
+
     with Output(as_json, as_csv, ["first", "second", "same", "probability"]) as output:
         answer = comparison.compare(first, second, pick=pick, false_accept_rate=rate, **search)
         record = {

@@ -2,18 +2,19 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal, Unpack
 
-from typer import Argument, BadParameter, Option
+import click
+from click import BadParameter, Choice, argument, command, option
 
 from mien.cli import options
 from mien.cli.output import Output
 from mien.errors import needs_extra
 from mien.evaluation.datasets import eye_folder
-from mien.localization.locator import MIN_CONFIDENCE, MIN_FACE, Locator
+from mien.localization.locator import Locator, Search
 from mien.recognition.index import settings_for
 
-Protocol = Literal[
+PROTOCOLS = [
     "people",
     "eyes",
     "scenes",
@@ -27,17 +28,33 @@ Protocol = Literal[
     "clip",
     "sweeps",
 ]
-Data = Annotated[Path, Argument(metavar="FOLDER", exists=True, file_okay=False, help="The data.")]
-Out = Annotated[
-    Path,
-    Option(
-        metavar="DIR", file_okay=False, help="Where to write; an interrupted run goes on from here."
-    ),
-]
-Seed = Annotated[int, Option(min=0, help="The seed of every random choice.")]
-Steps = Annotated[
-    int | None, Option(min=0, help="Training steps.", show_default="as for the shipped network")
-]
+
+
+def run_options(out: str) -> options.Decorator:
+    """The data and the options of a long run, which by default writes to the folder `out`."""
+    return options.together(
+        argument("folder", type=options.EXISTING_FOLDER),
+        option(
+            "--out",
+            metavar="DIR",
+            type=options.FOLDER,
+            default=out,
+            help="Where to write; an interrupted run goes on from here.",
+        ),
+        option(
+            "--steps",
+            metavar="N",
+            type=click.IntRange(min=0),
+            help="Training steps; by default, as for the shipped network.",
+        ),
+        option(
+            "--seed",
+            metavar="N",
+            type=click.IntRange(min=0),
+            default=0,
+            help="The seed of every random choice.",
+        ),
+    )
 
 
 def show_log() -> None:
@@ -49,19 +66,25 @@ def show_log() -> None:
     logger.setLevel(logging.INFO)
 
 
+@command()
+@argument("protocol", metavar="PROTOCOL", type=Choice(PROTOCOLS))
+@argument("folder", type=options.EXISTING_FOLDER)
+@options.features
+@options.upright_search
+@options.formats
+@options.threads
 def evaluate(
-    protocol: Annotated[Protocol, Argument(metavar="PROTOCOL", help="What to measure; see above.")],
-    folder: Data,
-    features: options.FeatureChoice = None,
-    input_range: options.InputRange = None,
-    min_face: options.MinFace = MIN_FACE,
-    min_confidence: options.MinConfidence = MIN_CONFIDENCE,
-    locator: options.LocatorName = None,
-    as_json: options.AsJson = False,
-    as_csv: options.AsCsv = False,
-    threads: options.Threads = None,
+    protocol: str,
+    folder: Path,
+    features: str | None,
+    input_range: tuple[float, float] | None,
+    as_json: bool,
+    as_csv: bool,
+    **search: Unpack[Search],
 ) -> None:
-    """Measure mien on your own photos or on a public data set. Shares are in percent.
+    """Measure mien on your own photos or on a public data set.
+
+    Shares are in percent. Each PROTOCOL takes its own kind of FOLDER:
 
     \b
     people       your photos, in a sub-folder for each person
@@ -80,44 +103,54 @@ def evaluate(
     from mien.evaluation import finding, naming
     from mien.evaluation.provenance import provenance
 
-    search = Locator(**options.search(min_face, min_confidence, locator))
-    settings = settings_for(features, options.parse_range(input_range))
+    locator = Locator(**search)
+    settings = settings_for(features, input_range)
     with Output(as_json, as_csv, ["measure", "value"]) as output:
         if protocol == "clip":
-            figures = finding.clip(folder, search)
+            figures = finding.clip(folder, locator)
         elif protocol in ("eyes", "scenes", "false-faces", "profiles"):
-            find = finding.finder(finding.generous(search) if protocol == "scenes" else search)
+            find = finding.finder(finding.generous(locator) if protocol == "scenes" else locator)
             figures = getattr(finding, protocol.replace("-", "_"))(folder, find)
         else:
             measure = getattr(
                 naming, "labelled" if protocol == "people" else protocol.replace("-", "_")
             )
-            figures = measure(folder, naming.Pipeline(search, settings))
+            figures = measure(folder, naming.Pipeline(locator, settings))
         rows = [{"measure": name, "value": value} for name, value in figures.items()]
         output.write({"protocol": protocol, "figures": figures, **provenance()}, rows)
 
 
+@command()
+@argument(
+    "network",
+    metavar="NETWORK",
+    type=Choice(["wide", "close-up", "embedding", "behnke", "calibration"]),
+)
+@run_options("mien-training")
+@option(
+    "--start",
+    metavar="FILE",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A .pt checkpoint to go on from.",
+)
+@options.locator
+@option("--optimiser", type=Choice(["adam", "rprop"]), help="For behnke; by default, adam.")
+@option("--colour", is_flag=True, help="For behnke: take colour pictures.")
+@options.threads
 def train(
-    network: Annotated[
-        Literal["wide", "close-up", "embedding", "behnke", "calibration"],
-        Argument(metavar="NETWORK", help="What to train; see above."),
-    ],
-    folder: Data,
-    out: Out = Path("mien-training"),
-    steps: Steps = None,
-    seed: Seed = 0,
-    start: Annotated[
-        Path | None,
-        Option(metavar="FILE", exists=True, dir_okay=False, help="A .pt checkpoint to go on from."),
-    ] = None,
-    locator: options.LocatorName = None,
-    optimiser: Annotated[
-        Literal["adam", "rprop"] | None, Option(help="For behnke.", show_default="adam")
-    ] = None,
-    colour: Annotated[bool, Option("--colour", help="For behnke: take colour pictures.")] = False,
-    threads: options.Threads = None,
+    network: str,
+    folder: Path,
+    out: Path,
+    steps: int | None,
+    seed: int,
+    start: Path | None,
+    locator: str | None,
+    optimiser: Literal["adam", "rprop"] | None,
+    colour: bool,
 ) -> None:
-    """Train a network, on a GPU where there is one, and export it. Needs the `train` extra.
+    """Train a network, on a GPU where there is one, and export it.
+
+    Needs the `train` extra.
 
     \b
     wide, close-up, embedding  FOLDER holds the public training sets
@@ -142,43 +175,43 @@ def train(
         print(runs.train(network, folder, out, steps, seed, start, search))
 
 
+@command()
+@argument("paper", type=Choice(["behnke", "howell"]))
+@run_options("mien-report")
+@option("--quick", is_flag=True, help="behnke: score the shipped weights. howell: fewer splits.")
+@option(
+    "--caltech",
+    metavar="DIR",
+    type=options.EXISTING_FOLDER,
+    help="behnke: compare colour with grey.",
+)
+@option("--lfw", metavar="DIR", type=options.EXISTING_FOLDER, help="behnke: try unseen people.")
+@option(
+    "--yale-b",
+    metavar="DIR",
+    type=options.EXISTING_FOLDER,
+    help="howell: measure against lighting.",
+)
+@option(
+    "--orl", metavar="DIR", type=options.EXISTING_FOLDER, help="howell: measure against expression."
+)
+@options.threads
 def reproduce(
-    paper: Annotated[
-        Literal["behnke", "howell"], Argument(metavar="behnke|howell", help="Whose experiments.")
-    ],
-    folder: Annotated[
-        Path,
-        Argument(
-            metavar="FOLDER",
-            exists=True,
-            file_okay=False,
-            help="BioID for behnke, Pointing'04 for howell.",
-        ),
-    ],
-    out: Out = Path("mien-report"),
-    quick: Annotated[
-        bool, Option("--quick", help="behnke: score the shipped weights. howell: fewer splits.")
-    ] = False,
-    seed: Seed = 0,
-    steps: Steps = None,
-    caltech: Annotated[
-        Path | None, Option(metavar="DIR", exists=True, help="behnke: compare colour with grey.")
-    ] = None,
-    lfw: Annotated[
-        Path | None, Option(metavar="DIR", exists=True, help="behnke: try unseen people.")
-    ] = None,
-    yale_b: Annotated[
-        Path | None, Option(metavar="DIR", exists=True, help="howell: measure against lighting.")
-    ] = None,
-    orl: Annotated[
-        Path | None, Option(metavar="DIR", exists=True, help="howell: measure against expression.")
-    ] = None,
-    threads: options.Threads = None,
+    paper: str,
+    folder: Path,
+    out: Path,
+    quick: bool,
+    seed: int,
+    steps: int | None,
+    caltech: Path | None,
+    lfw: Path | None,
+    yale_b: Path | None,
+    orl: Path | None,
 ) -> None:
-    """Repeat a paper's experiments, and write report.html and results.json. Needs the `papers`
-    extra.
+    """Repeat a paper's experiments, and write report.html and results.json.
 
-    The further data sets default to the folders of their names beside FOLDER, if those exist.
+    FOLDER is BioID for behnke, and Pointing'04 for howell. Needs the `papers` extra. The
+    further data sets default to the folders of their names beside FOLDER, if those exist.
     """
 
     def beside(given: Path | None, name: str) -> Path | None:

@@ -5,18 +5,17 @@ from collections.abc import Generator, Iterator
 from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Unpack
 
-from typer import Argument, Exit, Option
+from click import argument, command, option
 
 from mien.cli import options
 from mien.cli.faces import NAMING, FaceOutput
 from mien.cli.output import Output, progress, tell
 from mien.collection.outputs import Outputs
 from mien.errors import VideoError
-from mien.localization.locator import MIN_CONFIDENCE, MIN_FACE
+from mien.localization.locator import Search
 from mien.media import drawing
-from mien.recognition.calibration import FALSE_ACCEPT_RATE
 from mien.tracking import frames as tracking
 
 
@@ -47,28 +46,29 @@ def clock(seconds: float) -> str:
     return f"{minutes}:{hundredths / 100:05.2f}"
 
 
+@command()
+@argument("source", metavar="VIDEO|FOLDER|CAMERA")
+@options.gallery
+@options.rate
+@option("--fps", default=25.0, help="Frames a second in a folder.")
+@options.upright_search
+@options.output
 def track(
-    source: Annotated[
-        str,
-        Argument(
-            metavar="VIDEO|FOLDER|CAMERA", help="A video, a folder of frames, or a camera's number."
-        ),
-    ],
-    gallery: options.GalleryFile = None,
-    rate: options.Rate = FALSE_ACCEPT_RATE,
-    fps: Annotated[float, Option(help="Frames a second in a folder.")] = 25,
-    min_face: options.MinFace = MIN_FACE,
-    min_confidence: options.MinConfidence = MIN_CONFIDENCE,
-    locator: options.LocatorName = None,
-    as_json: options.AsJson = False,
-    as_csv: options.AsCsv = False,
-    draw: options.Draw = None,
-    threads: options.Threads = None,
+    source: str,
+    gallery: Path | None,
+    rate: float,
+    fps: float,
+    as_json: bool,
+    as_csv: bool,
+    draw: Path | None,
+    **search: Unpack[Search],
 ) -> None:
-    """Follow the faces in a video, and say who was there when. Ctrl-C stops it cleanly."""
+    """Follow the faces in a video, and say who was there when.
+
+    It reads a video, a folder of frames, or the camera of a number. Ctrl-C stops it cleanly.
+    """
     video = int(source) if source.isdecimal() and not os.path.exists(source) else source
     known, interrupted = options.gallery_if_any(gallery), False
-    search = options.search(min_face, min_confidence, locator)
     with known or ExitStack():
         frames = tracking.track(video, gallery=known, false_accept_rate=rate, fps=fps, **search)
     output = FaceOutput(as_json, as_csv, (*(NAMING if known else ()), "track"), ("frame", "time"))
@@ -112,4 +112,4 @@ def track(
             if not spans and not output.failed:
                 tell("no face")
     if interrupted:
-        raise Exit(130)
+        raise KeyboardInterrupt

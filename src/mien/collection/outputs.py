@@ -7,7 +7,6 @@ from itertools import count
 from pathlib import Path, PurePath
 
 from mien.collection.survey import Result
-from mien.media.drawing import draw
 
 
 def file_name(text: str) -> str:
@@ -55,6 +54,8 @@ class Outputs:
 
 def drawing(result: Result) -> tuple[str, str, bytes]:
     """The stem, suffix and content of a result's annotated picture."""
+    from mien.media.drawing import draw
+
     path, file = PurePath(result.path), io.BytesIO()
     lossless = path.suffix.lower() in (".png", ".pgm", ".gif", ".bmp")
     draw(result.path, result.faces).save(file, "PNG" if lossless else "JPEG", quality=90)

@@ -42,7 +42,12 @@ def in_tasks(
     """Results in order from an executor's `submit`, which gets a few files at a time."""
     work = partial(finish_all, survey, survey.key())
     tasks = iter(lambda: list(islice(jobs, FILES_A_TASK)), [])
-    for results in in_order(lambda task: submit(partial(work, task)).result, tasks, 4 * workers):
+
+    def start(task: list[Job]) -> Callable[[], list[Result]]:
+        done = [job for job in task if isinstance(job, Result)]
+        return done.copy if len(done) == len(task) else submit(partial(work, task)).result
+
+    for results in in_order(start, tasks, 4 * workers):
         yield from results
 
 

@@ -11,14 +11,20 @@ import numpy as np
 from mien.errors import DataError
 from mien.faces import Array, logistic
 from mien.features.extractors import Features, unit
-from mien.recognition.network import Network
+from mien.recognition.network import Background, Network
 
 FALSE_ACCEPT_RATE = 0.01
 FEWEST_STRANGERS = 20
 MOST_BACKGROUND = 2400
 TRIAL_SIZE = 400
+STRANGER_SHARE = 0.7
+"""A probability assumes that this share of the faces asked about are strangers."""
+
 TAIL = 0.1
 """The share of strangers' best scores to which an exponential tail is fitted."""
+
+TRUSTED = 0.98
+"""The rest of the tail counts only as that high: some strangers are one person under two names."""
 
 
 def check_rate(rate: float) -> None:
@@ -48,7 +54,8 @@ class Calibration:
 
     def logit(self, score: float, people: int) -> float:
         """The log odds that the best of that many people is the right one."""
-        return self.slope * score + self.intercept - math.log(people / self.size)
+        rarity = people / self.size * STRANGER_SHARE / (1 - STRANGER_SHARE)
+        return self.slope * score + self.intercept - math.log(rarity)
 
 
 @dataclass(frozen=True)
@@ -73,7 +80,7 @@ def ranks(people: Array) -> Array:
     return result
 
 
-def trial(sample: Sample, enrolled: Array, asked: Array, extra: Array) -> tuple[Array, Array]:
+def trial(sample: Sample, enrolled: Array, asked: Array, extra: Background) -> tuple[Array, Array]:
     """Enrol some faces and ask for others: each one's best score, and whether it is right.
 
     No face meets itself, or its own person in the background. `extra` is further background.
@@ -81,7 +88,7 @@ def trial(sample: Sample, enrolled: Array, asked: Array, extra: Array) -> tuple[
     rows = sample.background()
     rows = rows[~np.isin(sample.people[rows], sample.people[enrolled])]
     whole = Network(
-        sample.vectors[enrolled], sample.people[enrolled], np.vstack([sample.vectors[rows], extra])
+        sample.vectors[enrolled], sample.people[enrolled], extra.with_more(sample.vectors[rows])
     )
     results = []
     for face in asked:
@@ -89,15 +96,15 @@ def trial(sample: Sample, enrolled: Array, asked: Array, extra: Array) -> tuple[
         if (others := enrolled != face).sum() < len(enrolled):
             network = replace(whole, views=whole.views[others], owners=whole.owners[others])
         own = np.flatnonzero(sample.people[rows] == person)
-        whole.background[own] *= -1  # as far from this face as can be
+        whole.background.vectors[own] *= -1  # as far from this face as can be
         score, best = network.scores(sample.vectors[face])[0]
-        whole.background[own] *= -1
+        whole.background.vectors[own] *= -1
         results.append((score, best == person))
     scores, right = np.array(results).reshape(-1, 2).T
     return scores, right.astype(bool)
 
 
-def fit(sample: Sample, extra: Array) -> Calibration:
+def fit(sample: Sample, extra: Background) -> Calibration:
     """Enrol random halves of the people, with one photo or three, and ask for everyone else."""
     everyone, counts = np.unique(sample.people, return_counts=True)
     if (strangers := len(set(sample.people[sample.is_stranger]))) < FEWEST_STRANGERS:
@@ -118,7 +125,8 @@ def fit(sample: Sample, extra: Array) -> Calibration:
         trials.append((*trial(sample, np.flatnonzero(enrolled), asked, extra), member[asked]))
     scores, right, known = (np.concatenate(part) for part in zip(*trials, strict=True))
     onset = float(np.quantile(scores[~known], 1 - TAIL))
-    decay = max(float(np.mean(scores[~known & (scores >= onset)] - onset)), 1e-3)
+    excess = scores[~known & (scores >= onset)] - onset
+    decay = max(float(excess.clip(max=np.quantile(excess, TRUSTED)).mean()) / TRUSTED, 1e-3)
     slope, intercept = odds(scores, right, known, onset, decay)
     # The mean of k exponential excesses is uncertain by 1/sqrt(k); take its upper 95% bound.
     margin = 1 + 1.645 / math.sqrt(TAIL * np.minimum(counts, 3).sum())
@@ -150,16 +158,22 @@ def odds(
 class Strangers:
     """The background for some features, and the calibration that holds with it."""
 
-    vectors: Array
+    background: Background
     calibration: Calibration
 
 
-def save(path: Path, key: str, sample: Sample) -> Calibration:
-    """Calibrate the features `key` on a sample, and write what `shipped` reads."""
-    calibration = fit(sample, sample.vectors[:0])
-    vectors = sample.vectors[sample.background()]
+def save(path: Path, key: str, sample: Sample, turned: Array) -> Calibration:
+    """Calibrate the features `key` on a sample, with profiles as further background, and write
+    what `shipped` reads.
+    """
+    calibration = fit(sample, Background(turned, len(turned)))
+    vectors = np.vstack([sample.vectors[sample.background()], turned])
     levels = np.round(vectors / np.abs(vectors).max(1, keepdims=True) * 127).astype(np.int8)
-    np.savez(path, vectors=levels, header=json.dumps({"features": key, **asdict(calibration)}))
+    np.savez(
+        path,
+        vectors=levels,
+        header=json.dumps({"features": key, "turned": len(turned), **asdict(calibration)}),
+    )
     return calibration
 
 
@@ -179,4 +193,5 @@ def read(path: Path, key: str) -> Strangers | None:
         header = json.loads(str(file["header"]))
         if header.pop("features") != key:
             return None
-        return Strangers(unit(file["vectors"].astype(np.float32)), Calibration(**header))
+        background = Background(unit(file["vectors"].astype(np.float32)), header.pop("turned"))
+        return Strangers(background, Calibration(**header))

@@ -17,10 +17,8 @@ from mien.recognition.index import DEFAULT, Index
 from mien.recognition.matcher import Matcher
 from mien.recognition.photos import Pick, check_pick, subject_of
 
-PEOPLE = 20
-"""A pair is judged as strictly as a gallery of this size, to allow for two photos from one
-camera.
-"""
+PEOPLE = 100
+"""A pair is judged as strictly as a gallery of this size, since both may be from one camera."""
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import numpy as np
 from mien.faces import Array
 from mien.features.extractors import unit
 from mien.recognition.comparison import default_matcher
+from mien.recognition.network import Background
 from mien.threads import threads
 
 NEIGHBOURS = 16
@@ -31,9 +32,10 @@ def with_penalties(vectors: Array, strangers: Array, skip: int = 0) -> Array:
     return np.column_stack([vectors, PENALTY * crowding])
 
 
-def link_threshold(strangers: Array, faces: int) -> float:
+def link_threshold(background: Background, faces: int) -> float:
     """The least likeness between two groups of one person; stricter in a larger collection."""
-    penalties = with_penalties(strangers, strangers, skip=1)[:, -1]
+    strangers = background.vectors[: len(background.vectors) - background.turned]  # all different
+    penalties = with_penalties(strangers, background.vectors, skip=1)[:, -1]
     likeness = strangers @ strangers.T - penalties - penalties[:, None]
     share = np.clip(1 / faces, WRONG_PAIRS / 10, WRONG_PAIRS)
     return float(np.quantile(likeness[np.triu_indices(len(strangers), 1)], 1 - share))
@@ -87,13 +89,14 @@ def group(vectors: Array) -> list[int | None]:
     Groups are numbered from 1, largest first. Doubt leaves a face alone rather than joining two
     people.
     """
-    strangers, faces = default_matcher().network.background, np.asarray(vectors, np.float32)
+    background, faces = default_matcher().network.background, np.asarray(vectors, np.float32)
+    strangers = background.vectors
     if not len(faces):
         return []
     if faces.shape[1:] != strangers.shape[1:] or not np.allclose(unit(faces), faces, atol=0.01):
         wanted = f"(n, {strangers.shape[1]})"
         raise ValueError(f"expected the default features' {wanted} unit vectors, got {faces.shape}")
-    threshold = link_threshold(strangers, len(faces))
+    threshold = link_threshold(background, len(faces))
     distinct, labels, sizes = np.unique(faces, axis=0, return_inverse=True, return_counts=True)
     means = with_penalties(distinct, strangers)
     # A burst of near copies fills each other's lists of neighbours, so search again among groups.

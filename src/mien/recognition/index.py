@@ -14,7 +14,7 @@ from mien.media.pictures import Picture
 from mien.recognition import calibration
 from mien.recognition.calibration import Calibration, Sample
 from mien.recognition.matcher import Matcher
-from mien.recognition.network import Network
+from mien.recognition.network import Background, Network
 from mien.recognition.records import Records
 from mien.threads import spread
 
@@ -41,7 +41,7 @@ class Index:
         self.owners, self.count = np.empty(0, np.int32), 0
         self.names: dict[int, str] = {}
         self.numbers: dict[str, int] = {}
-        self.extra = self.shipped.vectors if self.shipped else self.views
+        self.extra = self.shipped.background if self.shipped else Background(self.views)
         self.background = self.extra
         self.calibration: Calibration | None = None
         self.unsaved: dict[int, Array] = {}
@@ -119,7 +119,7 @@ class Index:
         people = np.concatenate([self.owners[: self.count], strangers])
         sample = Sample(np.vstack([self.views[: self.count], vectors]), people, people < 0)
         self.calibration = fitted or calibration.fit(sample, self.extra)
-        self.background = np.vstack([sample.vectors[sample.background()], self.extra])
+        self.background = self.extra.with_more(sample.vectors[sample.background()])
         self.changed |= fitted is None
         return sample
 

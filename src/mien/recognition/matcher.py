@@ -13,6 +13,9 @@ from mien.recognition.calibration import FALSE_ACCEPT_RATE, Calibration
 from mien.recognition.network import Network
 
 OWN_TRIALS = 128
+CAUTION = 1.28
+"""Standard errors to a one-sided 90% bound."""
+
 RIVALRY = 0.7
 """A second person who would be named alone, with this share of the first's score, is a rival."""
 
@@ -62,7 +65,8 @@ class Matcher:
         """This matcher, made stricter if the gallery's own people are unusually like each other.
 
         Each is a stranger to the rest, and likely from the same camera or family as the strangers
-        to come. The calibration's tail is hung on the upper quartile of their scores. Scores far
+        to come. The calibration's tail is hung on the upper quartile of their scores, raised by
+        its error, which is large for few people. Scores far
         above the threshold are left out, as those of one person under two names.
         """
         network, twice = self.network, self.threshold(FALSE_ACCEPT_RATE / 100)
@@ -73,7 +77,9 @@ class Matcher:
         if not (scores := [ranked[0][0] for ranked in trials if ranked and ranked[0][0] < twice]):
             return self
         quartile = sorted(scores)[3 * len(scores) // 4]
-        needed = quartile + self.calibrations[0].decay * math.log(0.25 / FALSE_ACCEPT_RATE)
+        error = math.sqrt(3 / len(self.names))  # of an exponential's quartile, in decays
+        decays = math.log(0.25 / FALSE_ACCEPT_RATE) + CAUTION * error
+        needed = quartile + self.calibrations[0].decay * decays
         return replace(self, shift=max(needed - self.threshold(FALSE_ACCEPT_RATE), 0.0))
 
     def probability(self, scores: Sequence[float]) -> float:

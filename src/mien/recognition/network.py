@@ -18,6 +18,8 @@ RIDGE = 0.05
 SHORTLIST = 2
 VIEWS = 24
 RIVALS = 48
+TURNED_DOUBT = 0.8
+"""Profiles tell people apart less well. Among only those, a score is divided by 1 plus this."""
 
 
 def highest(values: Array, count: int) -> Array:
@@ -26,18 +28,31 @@ def highest(values: Array, count: int) -> Array:
 
 
 @dataclass(frozen=True)
+class Background:
+    """The unit vectors of strangers, of whom the last `turned` are seen from the side."""
+
+    vectors: Array
+    turned: int = 0
+
+    def with_more(self, vectors: Array) -> "Background":
+        """These strangers, behind some others."""
+        return Background(np.vstack([vectors, self.vectors]), self.turned)
+
+
+@dataclass(frozen=True)
 class Network:
     """Unit vectors: the enrolled `views`, whose people are the numbers `owners`, and strangers."""
 
     views: Array
     owners: Array
-    background: Array
+    background: Background
 
     def scores(self, vector: Array, without: int | None = None) -> list[tuple[float, int]]:
         """(score, person) for those nearest to a face, best first, as if `without` were absent.
 
         A score is the person's output over the norm of their output function. That is a cosine,
-        and a stranger's does not grow with the number of views enrolled.
+        and a stranger's does not grow with the number of views enrolled. It is lowered by the
+        share of profiles among the nearest strangers, which tells how far the face is turned.
         """
         cosines = self.views @ vector
         if without is not None:
@@ -51,16 +66,20 @@ class Network:
             cosines[own] = -np.inf
         if not people:
             return []
-        others = np.concatenate([cosines, self.background @ vector])
+        strangers = self.background.vectors
+        others = np.concatenate([cosines, strangers @ vector])
         rivals = highest(others, RIVALS)
         rivals = rivals[others[rivals] > -np.inf]
         enrolled = np.concatenate([*chosen, rivals[rivals < len(cosines)]])
-        centres = np.vstack(
-            [self.views[enrolled], self.background[rivals[rivals >= len(cosines)] - len(cosines)]]
+        near = rivals[rivals >= len(cosines)] - len(cosines)
+        turned = np.count_nonzero(near >= len(strangers) - self.background.turned) / max(
+            len(near), 1
         )
+        centres = np.concatenate([self.views[enrolled], strangers[near]])
         targets = np.zeros((len(centres), len(people)), np.float32)
         targets[: len(enrolled)] = self.owners[enrolled, None] == people
         activities = rbf.hidden(np.vstack([vector, centres]), centres, WIDTH, normalise=False)
         weights = rbf.solve(activities[1:], targets, RIDGE)
         scores = activities[0] @ weights / np.sqrt((weights * targets).sum(0))
+        scores /= 1 + TURNED_DOUBT * turned
         return sorted(zip(scores.tolist(), people, strict=True), reverse=True)

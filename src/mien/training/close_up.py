@@ -40,8 +40,9 @@ class CloseUp(nn.Module):
 
     places: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, iterations: int | None = None) -> None:
         super().__init__()
+        self.iterations = iterations
         self.pyramid = pyramid.Pyramid(pyramid.close_up())
         quantities = self.pyramid.configuration.quantities
         self.blob_head = nn.Conv2d(quantities["L0"], 4 * 3, 1)
@@ -60,13 +61,13 @@ class CloseUp(nn.Module):
         boxes = torch.cat([centres - half, centres + half], 1)
         return blobs[:, :, :1], self.places + STRIDE * blobs[:, :, 1:], boxes, face[:, 4]
 
-    def states(self, pixels: Tensor, iterations: int | None = None) -> list[pyramid.State]:
+    def states(self, pixels: Tensor) -> list[pyramid.State]:
         """The pyramid's state after each iteration."""
-        return self.pyramid({"image": standardise(pixels)}, iterations)
+        return self.pyramid({"image": standardise(pixels)}, self.iterations)
 
-    def forward(self, pixels: Tensor, iterations: int | None = None) -> tuple[Tensor, ...]:
+    def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
         """The answer after the last iteration."""
-        blobs, votes, boxes, logits = self.read(self.states(pixels, iterations)[-1])
+        blobs, votes, boxes, logits = self.read(self.states(pixels)[-1])
         return (blobs.softmax(-1) * votes).sum(-1), boxes, logits
 
 
@@ -121,10 +122,10 @@ class CloseUpRecipe(Recipe):
         self.held = [photo.view(box_window(photo.boxes[0], CLOSE_ZOOM)) for photo in views]
 
     def example(self, photo: Photo, rng: np.random.Generator, *, face: bool) -> Photo:
-        """A random view, as loose as the wide pass's boxes or as tight as a second look."""
-        if face and rng.random() < 0.5:
+        """A random view, as loose as the wide pass's boxes or as tight as a close look."""
+        if rng.random() < (0.55 if face else 0.25):
             zoom, slip = CLOSE_ZOOM * rng.uniform(0.88, 1.1), 2.0
-            roll = rng.normal(0, 0.07) + np.nan_to_num(roll_of(photo.points[0]))
+            roll = rng.normal(0, 0.1) + np.nan_to_num(roll_of(photo.points[0]))
         else:
             zoom, slip = augment.log_uniform(rng, 0.75 if face else 0.9, 1.4), 3.2 if face else 2.0
             roll = rng.normal(0, 0.1) if rng.random() < 0.7 else rng.uniform(-0.7, 0.7)
@@ -180,7 +181,7 @@ class CloseUpRecipe(Recipe):
             place = (emphasis * (0.3 * blob + 0.3 * vote + 6 * error.log1p())).mean()
             box = (weights[:, 1:] * (found[:FACES] - boxes).abs()).mean()
             check = functional.binary_cross_entropy_with_logits(logits, is_face)
-            total = total + t**2 * (place + 0.2 * box + 4 * check)
+            total = total + t**2 * (place + 0.3 * box + 5 * check)
         return total / sum(t**2 for t in range(1, len(states) + 1))
 
     def validate(self) -> dict[str, float]:

@@ -102,8 +102,14 @@ def calibrate(features: Features, data: Path, path: Path, locator: Locator) -> N
         np.array([number for number, _ in faces]),
         np.array([entry.vector for _, entry in faces]),
     )
+    profiles = [photo.pixels for photo in people.turned_faces(data, held_out=True, largest=112)]
+    turned, _ = read_strangers(profiles, features, locator, "central", most=None)
+    sample = calibration.Sample(vectors, persons, np.ones(len(faces), bool))
     fitted = calibration.save(
-        path, features.key, calibration.Sample(vectors, persons, np.ones(len(faces), bool))
+        path,
+        features.key,
+        sample,
+        np.array([entry.vector for _, entry in turned]).reshape(-1, vectors.shape[1]),
     )
     log.info("%s from %d faces: %s", path.name, len(faces), fitted)
 

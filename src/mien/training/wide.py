@@ -38,8 +38,9 @@ SIZES = np.array(
 class Wide(nn.Module):
     """Pictures to (n, 5, cells): a logit, the centre's offset in strides, and the log sides."""
 
-    def __init__(self) -> None:
+    def __init__(self, iterations: int = ITERATIONS_RUN) -> None:
         super().__init__()
+        self.iterations = iterations
         self.pyramid = pyramid.Pyramid(pyramid.wide())
         quantities = self.pyramid.configuration.quantities
         self.heads = nn.ModuleDict({z: nn.Conv2d(quantities[z], 5, 1) for z in ("L0", "L1", "L2")})
@@ -60,9 +61,9 @@ class Wide(nn.Module):
             for state in self.pyramid({"image": (pixels - MID_GREY) / CONTRAST}, iterations)
         ]
 
-    def forward(self, pixels: Tensor, iterations: int = ITERATIONS_RUN) -> Tensor:
-        """The answer after some iterations."""
-        return self.answers(pixels, iterations)[-1]
+    def forward(self, pixels: Tensor) -> Tensor:
+        """The answer after the iterations that are run."""
+        return self.answers(pixels, self.iterations)[-1]
 
 
 @dataclass(frozen=True)
