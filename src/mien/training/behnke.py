@@ -18,7 +18,7 @@ from mien.media.images import Source, load
 from mien.training import export, loop, pyramid, stepping
 
 Optimiser = Literal["adam", "rprop"]
-STEPS = {"adam": 10_000, "rprop": 6000}
+STEPS = {"adam": 11_000, "rprop": 6000}
 RATES = {"adam": 3e-3, "rprop": 2.5e-4}
 FINER = 4
 """Pictures are kept this many times finer than the network's input, to be moved without blur."""
@@ -130,10 +130,12 @@ def tensors(network: Behnke, arrays: list[Array]) -> list[Tensor]:
     return [torch.from_numpy(array).to(next(network.parameters()).device) for array in arrays]
 
 
-def still_error(network: Behnke, grids: Array, eyes: Array) -> tuple[Tensor, pyramid.State]:
-    """The paper's loss, of ten iterations from the start values; and the last state."""
-    states = network.run(tensors(network, behnke.inputs(grids)), behnke.ITERATIONS)
-    return error(states, tensors(network, behnke.blobs(eyes))), states[-1]
+def still_error(
+    network: Behnke, grids: Array, eyes: Array, longer: int = 1
+) -> tuple[Tensor, pyramid.State]:
+    """The paper's loss, of ten iterations or `longer` times as many; and the last state."""
+    states = network.run(tensors(network, behnke.inputs(grids)), longer * behnke.ITERATIONS)
+    return error(states, tensors(network, behnke.blobs(eyes))) / longer**2, states[-1]
 
 
 def clip_error(
@@ -161,6 +163,16 @@ def subset(step: int, steps: int, count: int, seed: int) -> Array:
     """RPROP's random subset, which grows from 16 pictures to 64 as the steps shrink."""
     size = min(count, round(16 * 4 ** ((step / steps) ** 4)))
     return np.random.default_rng([seed, step, 1]).choice(count, size, replace=False)
+
+
+def schedule(optimiser: Optimiser, step: int, steps: int) -> tuple[float, bool, int]:
+    """A step's rate, whether its pictures move, and by what factor its iterations are more.
+
+    Adam spends its last eleventh on twenty iterations, or its blobs would drift after the tenth.
+    """
+    main = steps - steps // 11 if optimiser == "adam" else steps
+    factor = loop.rate_factor(step, main) if step < main else 0.1 * (steps - step) / (steps - main)
+    return RATES[optimiser] * factor, step % 3 == 1 and 2 * step >= main, 1 if step < main else 2
 
 
 def fit(
@@ -192,12 +204,14 @@ def fit(
             if optimiser == "adam"
             else subset(step, steps, count, seed)
         )
+        rate, moving, longer = schedule(optimiser, step, steps)
         for group in stepper.param_groups:
-            group["lr"] = RATES[optimiser] * group["scale"] * loop.rate_factor(step, steps)
+            group["lr"] = rate * group["scale"]
         grids, eyes = examples.varied(chosen, rng)
-        moving = step % 3 == 1 and 2 * step >= steps
         loss, state = (
-            clip_error(network, grids, eyes, rng) if moving else still_error(network, grids, eyes)
+            clip_error(network, grids, eyes, rng)
+            if moving
+            else still_error(network, grids, eyes, longer)
         )
         network.zero_grad()
         loss.backward()
