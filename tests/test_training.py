@@ -1,3 +1,5 @@
+import shutil
+
 import miniature
 import numpy as np
 import onnx
@@ -12,10 +14,11 @@ from mien.localization import behnke
 from mien.localization.geometry import box_window
 from mien.localization.locator import Locator
 from mien.media.images import load
-from mien.training import loop, people, runs
+from mien.training import export, loop, people, runs
 from mien.training.behnke import Behnke, outputs
 from mien.training.close_up import CloseUp
 from mien.training.embedding import Embedding
+from mien.training.streamline import Rewriter
 from mien.training.wide import Wide
 
 
@@ -76,6 +79,23 @@ def test_int8_products_cannot_saturate_without_vnni(name):
     ]
     assert len(largest) > 10
     assert 2 * 255 * max(largest) < 2**15
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "size"),
+    [("wide", Wide, (96, 64)), ("close-up", CloseUp, (64, 64)), ("embedding", Embedding, (56, 64))],
+)
+def test_streamlining_changes_no_result(tmp_path, monkeypatch, name, kind, size):
+    pixels = np.random.default_rng(0).integers(0, 256, (2, *size[::-1], 3), np.uint8)
+    network, plain = restored(kind(), name), tmp_path / "plain.onnx"
+    monkeypatch.setattr(
+        export, "Rewriter", lambda graph: shutil.copy(tmp_path / name, plain) and Rewriter(graph)
+    )
+    export.write(network, name, [pixels], tmp_path / name)
+    before, after = weights.from_file(plain), weights.from_file(tmp_path / name)
+    assert before.digest != after.digest
+    for wanted, found in zip(before(pixels), after(pixels), strict=True):
+        assert found == pytest.approx(wanted, abs=1e-4)
 
 
 def test_a_resumed_run_ends_where_an_unbroken_one_does(data, tmp_path, monkeypatch):

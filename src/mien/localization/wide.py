@@ -26,6 +26,9 @@ A larger picture is searched again at a quarter of its size.
 TILE = 2048
 """A larger picture is searched in tiles, which bounds the memory."""
 
+BLOCK = 32
+"""So many of the best cells are compared with the rest at once, which saves NumPy calls."""
+
 cells = lru_cache(32)(geometry.cells)
 Network = Callable[[Array], Array]
 
@@ -74,11 +77,17 @@ def merge(boxes: Array, scores: Array) -> tuple[Array, Array]:
     """Turn each blob's cells into one box: their weighted mean, with the peak's score."""
     order = (-scores).argsort(kind="stable")
     boxes, scores = boxes[order], scores[order]
-    merged, peaks = [], []
+    merged, peaks = [boxes[:0]], [scores[:0]]
     while len(boxes):
-        fit = overlaps(boxes[:1], boxes)[0]
-        weights, others = (fit > 0.5) * scores**2, fit < 0.35
-        merged.append(weights @ boxes / weights.sum())
-        peaks.append(scores[0])
-        boxes, scores = boxes[others], scores[others]
-    return np.array(merged).reshape(-1, 4), np.array(peaks)
+        fits = overlaps(boxes[:BLOCK], boxes)
+        apart, free, rows, blobs = fits < 0.35, np.ones(len(boxes), bool), [], []
+        for row in range(len(fits)):
+            if free[row]:
+                rows.append(row)
+                blobs.append(free)
+                free = free & apart[row]
+        weights = ((fits[rows] > 0.5) & blobs) * scores**2
+        merged.append(weights @ boxes / weights.sum(1, keepdims=True))
+        peaks.append(scores[rows])
+        boxes, scores = boxes[free], scores[free]
+    return np.concatenate(merged), np.concatenate(peaks)

@@ -63,10 +63,14 @@ class Picture:
             return Picture(self.pixels.reduce(4, (0, 0, 4 * width, 4 * height)))
         # The same, without copying the array for Pillow. NumPy is fast only along whole rows.
         squares = self.pixels[: 4 * height, : 4 * width].reshape(height, 4, -1)
-        sums = squares.sum(1, dtype=np.uint16).ravel()
+        sums = squares.sum(1, dtype=np.uint16, initial=2).ravel()  # four twos round the mean
         sums = sums[:-3] + sums[3:]
-        means = ((sums[:-6] + sums[6:] + 8) >> 4).astype(np.uint8)
-        return Picture(means.view("V3")[::4].copy().view(np.uint8).reshape(height, width, 3))
+        sums = sums[:-6] + sums[6:]
+        sums >>= 4
+        means = np.empty((height * width, 3), np.uint8)
+        for colour in range(3):
+            means[:, colour] = sums[colour::12]
+        return Picture(means.reshape(height, width, 3))
 
     def cut(self, window: Window) -> Array:
         """The pixels of a window that is given in displayed coordinates."""

@@ -126,6 +126,7 @@ def write(network: nn.Module, role: str, samples: list[Array], path: Path) -> No
     rewriter = Rewriter(model.graph)
     if role == "wide":
         rewriter.read_bytes(MID_GREY, 1 / CONTRAST)
+    rewriter.pair_stem()
     rewriter.double_by_copying()
     rewriter.finish()
     onnx.save(model, path)

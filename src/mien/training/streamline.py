@@ -22,31 +22,59 @@ class Rewriter:
         self.constants[name] = numpy_helper.from_array(value, name)
         return name
 
-    def read_bytes(self, zero: int, scale: float) -> None:
-        """Feed the picture's bytes straight to a stem whose windows do not overlap.
+    @property
+    def stem(self) -> onnx.NodeProto:
+        """The first convolution."""
+        return next(node for node in self.nodes if node.op_type == "QLinearConv")
 
-        Three channels in and sixteen out are too few for the fast kernel, so the rows of two
-        neighbouring windows become the channels of one pixel. The stem was calibrated for inputs
-        of (byte - `zero`) * `scale`.
+    def given(self, node: onnx.NodeProto) -> list[Array]:
+        """The constants that a node takes after its first input."""
+        return [numpy_helper.to_array(self.constants[name]) for name in node.input[1:]]
+
+    def read_bytes(self, zero: int, scale: float) -> None:
+        """Feed the picture's bytes straight to a stem calibrated for (byte - `zero`) * `scale`."""
+        stem = self.stem
+        own_scale, own_zero, *_ = self.given(stem)
+        if np.isclose(own_scale, scale) and own_zero == zero:  # the samples reached black and white
+            planes = make_node("Transpose", [self.graph.input[0].name], ["bytes"], perm=TO_PLANES)
+            self.nodes.insert(0, planes)
+            stem.input[0] = "bytes"
+
+    def pair_stem(self) -> None:
+        """Make the stem compute two neighbouring outputs at once.
+
+        The fast kernel needs a multiple of four channels, and gains from more, so the pixels
+        between one pair of outputs and the next become the channels of one pixel.
         """
-        stem = next(node for node in self.nodes if node.op_type == "QLinearConv")
-        given = [numpy_helper.to_array(self.constants[name]) for name in stem.input[1:]]
-        if not (np.isclose(given[0], scale) and given[1] == zero):
-            return  # the samples never reached black or white, so bytes are not its levels
+        stem = self.stem
+        given = self.given(stem)
+        layout = {each.name: each.ints for each in stem.attribute}
+        (stride, _), pad = layout["strides"], layout["pads"][0]
         outputs, colours, height, width = given[2].shape
-        weights = given[2].transpose(2, 0, 3, 1).reshape(height, outputs, width * colours)
-        self.constant(
-            stem.input[3], np.kron(np.eye(2, dtype=np.int8), weights).transpose(1, 2, 0)[..., None]
-        )
+        span = 2 * stride
+        before, after = -(-pad // span), -(-(width - stride - pad) // span)
+        weights = np.zeros((2, outputs, height, (before + 1 + after) * span, colours), np.int8)
+        for n in range(2):
+            first = before * span + n * stride - pad
+            weights[n, :, :, first : first + width] = given[2].transpose(0, 2, 3, 1)
+        weights = weights.reshape(2 * outputs, height, -1, span * colours)
+        self.constant(stem.input[3], weights.transpose(TO_PLANES))
         for index in (4, 5, 8):  # each output's scale, zero and bias
             self.constant(stem.input[index], np.tile(given[index - 1], 2))
-        packed = self.constant("packed_shape", np.array([0, 0, -1, 2 * width * colours]))
+        packed = self.constant("packed_shape", np.array([0, 0, -1, span * colours]))
         apart = self.constant("apart_shape", np.array([0, 0, -1, outputs]))
         place = self.nodes.index(stem)
         self.nodes[place : place + 1] = [
-            make_node("Reshape", [self.graph.input[0].name, packed], ["packed"]),
+            make_node("Transpose", stem.input[:1], ["pixels_last"], perm=TO_CHANNELS_LAST),
+            make_node("Reshape", ["pixels_last", packed], ["packed"]),
             make_node("Transpose", ["packed"], ["rows"], perm=TO_PLANES),
-            make_node("QLinearConv", ["rows", *stem.input[1:]], ["pairs"], strides=(height, 1)),
+            make_node(
+                "QLinearConv",
+                ["rows", *stem.input[1:]],
+                ["pairs"],
+                strides=(stride, 1),
+                pads=(pad, before, pad, after),
+            ),
             make_node("Transpose", ["pairs"], ["pairs_last"], perm=TO_CHANNELS_LAST),
             make_node("Reshape", ["pairs_last", apart], ["apart"]),
             make_node("Transpose", ["apart"], stem.output, perm=TO_PLANES),
