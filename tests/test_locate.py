@@ -4,7 +4,11 @@ from helpers import ASTRONAUT, ASTRONAUT_EYES, HOPPER, scene
 from PIL import Image
 
 import mien
+from mien import weights
 from mien.evaluation.metrics import d_eye
+from mien.faces import boxes_of
+from mien.localization import wide
+from mien.localization.examination import examine
 from mien.media.images import load
 from mien.media.windows import Window
 
@@ -39,6 +43,32 @@ def test_a_crowd_across_the_tiles_of_a_wide_picture(photos):
     faces = mien.locate(scene(*places, size=(3000, 200)))
     assert sorted(int(face.nose[0] - 1000) // 60 for face in faces) == list(range(1, 31))
     assert faces == sorted(faces, key=lambda face: -face.confidence)
+
+
+def test_each_blob_becomes_one_box_however_many_there_are():
+    rng = np.random.default_rng(0)
+    true = np.array([[100.0 * n, 0, 100 * n + 40, 50] for n in range(3 * wide.BLOCK)])
+    peaks = np.linspace(0.99, 0.5, len(true))
+    aside = true + np.array([14, 0, 14, 0])  # of the same blob, but too far off to count
+    boxes = np.vstack([true, true - 2, true + 2, aside])
+    scores = np.concatenate([peaks, *[peaks - 0.02] * 3])
+    order = rng.permutation(len(boxes))
+    found, heights = wide.merge(boxes[order], scores[order])
+    assert found == pytest.approx(true)
+    assert heights == pytest.approx(peaks)
+
+
+@pytest.mark.parametrize(("roll", "batches"), [(0, [2]), (25, [2, 2])])
+def test_a_sure_face_gets_a_second_close_look_only_if_it_is_rolled(roll, batches):
+    picture = load(load(ASTRONAUT).cut(Window(224, 122, 1, np.radians(roll), (240, 240))))
+    boxes, calls = boxes_of(mien.locate(picture)), []
+
+    def network(pixels):
+        calls.append(len(pixels))
+        return weights.shipped("close-up")(pixels)
+
+    assert len(examine(network, picture, boxes, np.array([0.95]), 0.2)) == 1
+    assert calls == batches
 
 
 def test_pictures_without_faces():

@@ -1,6 +1,5 @@
 """Run a survey over files, on this machine's cores or on a Dask cluster."""
 
-import multiprocessing
 import os
 import signal
 import threading
@@ -66,10 +65,12 @@ def on_cluster(address: str, survey: Survey, jobs: Iterator[Job]) -> Iterator[Re
 
 def serve_parent() -> None:
     """Leave Ctrl-C to the parent process, and end when it does."""
+    from multiprocessing import parent_process
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def end_with_parent() -> None:
-        parent = multiprocessing.parent_process()
+        parent = parent_process()
         assert parent is not None
         parent.join()
         os._exit(1)
@@ -86,8 +87,9 @@ def on_this_machine(survey: Survey, jobs: Iterator[Job]) -> Iterator[Result]:
         yield from spread(partial(finish, survey), chain(first, jobs))
         return
     from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
 
-    pool = ProcessPoolExecutor(threads(), multiprocessing.get_context("spawn"), serve_parent)
+    pool = ProcessPoolExecutor(threads(), get_context("spawn"), serve_parent)
     try:
         yield from in_tasks(pool.submit, threads(), survey, chain(first, jobs))
     finally:
