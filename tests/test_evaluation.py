@@ -81,6 +81,16 @@ def test_a_bad_eye_file_is_named(tmp_path, content):
         datasets.eye_labels(tmp_path / "a.eye")
 
 
+@pytest.mark.parametrize("command", ["evaluate eyes", "train behnke", "reproduce behnke --quick"])
+def test_a_damaged_picture_in_a_set_is_named(cli, photos, tmp_path, command):
+    miniature.bioid(folder := tmp_path / "bioid", photos(5, 1, 2, 3, 4))
+    (folder / "2.png").write_bytes((folder / "2.png").read_bytes()[:200])
+    out = [] if command.startswith("evaluate") else ["--out", tmp_path / "out"]
+    run = cli(*command.split(), folder, *out)
+    assert run.status == 1
+    assert "2.png: the picture is damaged" in run.err
+
+
 def test_eyes_and_scenes(figures, photos, tmp_path):
     miniature.bioid(tmp_path / "bioid", photos(5, 1, 2, 3, 4))
     write_eyes(tmp_path / "bioid/0.eye", [(10, 10), (50, 10)])

@@ -10,7 +10,7 @@ import numpy as np
 from mien.evaluation import datasets, metrics
 from mien.faces import Array, Face, box_centres, boxes_of, intersections, overlaps
 from mien.localization.locator import Locator
-from mien.media.images import Source, load
+from mien.media.images import Source, load, named_errors
 from mien.threads import spread
 from mien.tracking.frames import track
 
@@ -21,7 +21,12 @@ Finder = Callable[[Source], list[Face]]
 
 def finder(locator: Locator) -> Finder:
     """A locator as a finder."""
-    return lambda image: locator.read(image)[1]
+
+    def find(image: Source) -> list[Face]:
+        with named_errors(image):
+            return locator.read(image)[1]
+
+    return find
 
 
 def percent(marks: object) -> float:

@@ -18,6 +18,7 @@ from mien.features.extractors import choose
 from mien.features.quality import flaw
 from mien.localization.locator import Locator
 from mien.media.folders import by_person
+from mien.media.images import named_errors
 from mien.recognition.calibration import FALSE_ACCEPT_RATE
 from mien.recognition.comparison import default_matcher, judge
 from mien.recognition.gallery import Gallery
@@ -46,7 +47,8 @@ class Pipeline:
 
     def read(self, path: Path) -> tuple[Array, bool] | None:
         """A file's vector and whether its face is clear, or None without a face."""
-        picture, faces = self.locator.read(path)
+        with named_errors(path):
+            picture, faces = self.locator.read(path)
         if (central := subject_of(faces, picture.size, "central")) is None:
             return None
         face = faces[central]

@@ -48,6 +48,16 @@ def load(source: Source, min_face: float = 0) -> Picture:
 
 
 @contextmanager
+def named_errors(source: Source, otherwise: str = "a picture") -> Iterator[str]:
+    """Give a picture's path, or `otherwise`, and put it before an `ImageError`'s message."""
+    label = os.fspath(source) if isinstance(source, str | os.PathLike) else otherwise
+    try:
+        yield label
+    except ImageError as error:
+        raise ImageError(f"{label}: {error}") from error
+
+
+@contextmanager
 def read_errors() -> Iterator[None]:
     """Turn whatever a file or a decoder raises into an `ImageError`."""
     try:

@@ -1,17 +1,16 @@
 """Are two photos of the same person?"""
 
-import os
 from dataclasses import dataclass
 from functools import cache
 from typing import Unpack
 
 import numpy as np
 
-from mien.errors import FaceError, ImageError
+from mien.errors import FaceError
 from mien.faces import Array, Face
 from mien.features.quality import flaw
 from mien.localization.locator import Locator, Search
-from mien.media.images import Source
+from mien.media.images import Source, named_errors
 from mien.recognition.calibration import FALSE_ACCEPT_RATE, check_rate
 from mien.recognition.index import DEFAULT, Index
 from mien.recognition.matcher import Matcher
@@ -68,11 +67,8 @@ def compare(
     locator, matcher = Locator(**search), default_matcher()
     faces, vectors, flaws = [], [], []
     for place, image in (("first", first), ("second", second)):
-        label = os.fspath(image) if isinstance(image, str | os.PathLike) else f"the {place} picture"
-        try:
+        with named_errors(image, f"the {place} picture") as label:
             picture, found = locator.read(image)
-        except ImageError as error:
-            raise ImageError(f"{label}: {error}") from error
         if (subject := subject_of(found, picture.size, pick)) is None:
             raise FaceError(
                 f"{label}: several faces; crop it, or use --pick" if found else f"{label}: no face"

@@ -14,7 +14,7 @@ from torch.nn import functional
 from mien.evaluation.metrics import d_eye
 from mien.faces import Array
 from mien.localization import behnke
-from mien.media.images import Source, load
+from mien.media.images import Source, load, named_errors
 from mien.training import export, loop, pyramid, stepping
 
 Optimiser = Literal["adam", "rprop"]
@@ -96,7 +96,8 @@ class Examples:
         """Decode pictures whose eyes are known."""
         pictures, places = [], []
         for image, eyes in labelled:
-            grid, steps, origin = behnke.subsample(load(image).image, colours, FINER)
+            with named_errors(image):
+                grid, steps, origin = behnke.subsample(load(image).image, colours, FINER)
             pictures.append(torch.from_numpy(grid).half())
             places.append(((eyes - origin) / steps + 0.5) / FINER - 0.5)
         return cls(torch.stack(pictures), np.array(places))

@@ -8,7 +8,7 @@ from mien.evaluation.finding import percent
 from mien.evaluation.metrics import d_eye
 from mien.faces import Array
 from mien.localization import behnke
-from mien.media.images import load
+from mien.media.images import load, named_errors
 from mien.papers.behnke.data import Labelled
 from mien.weights import Model
 
@@ -21,7 +21,8 @@ def grids_of(labelled: Labelled, colours: int) -> tuple[Array, Array]:
     """The pictures on the network's grid, and the eyes on it."""
     grids, places = [], []
     for image, eyes in labelled:
-        grid, steps, origin = behnke.subsample(load(image).image, colours)
+        with named_errors(image):
+            grid, steps, origin = behnke.subsample(load(image).image, colours)
         grids.append(grid)
         places.append((eyes - origin) / steps)
     return np.array(grids), np.array(places)
