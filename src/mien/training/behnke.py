@@ -18,7 +18,7 @@ from mien.media.images import Source, load, named_errors
 from mien.training import export, loop, pyramid, stepping
 
 Optimiser = Literal["adam", "rprop"]
-STEPS = {"adam": 11_000, "rprop": 6000}
+STEPS = {"adam": 20_000, "rprop": 6000}
 RATES = {"adam": 3e-3, "rprop": 2.5e-4}
 FINER = 4
 """Pictures are kept this many times finer than the network's input, to be moved without blur."""
