@@ -21,8 +21,10 @@ def write_video(path, images, times=None, rotation=0, pixels="yuv420p", sound=Fa
     options = {"movflags": "faststart"} if path.suffix == ".mp4" else {}
     with av.open(str(path), "w", options=options) as output:
         video = output.add_stream("libx264", 25, {"preset": "ultrafast", "crf": "15"})
-        video.width, video.height = images[0].size
-        video.pix_fmt, video.codec_context.time_base = pixels, Fraction(1, 1000)
+        output.metadata["title"] = "Cafe"
+        encoder = video.codec_context
+        encoder.width, encoder.height = images[0].size
+        encoder.pix_fmt, encoder.time_base = pixels, Fraction(1, 1000)
         if rotation:
             video.set_display_rotation(rotation)
         audio = output.add_stream("aac", 8000, layout="mono") if sound else None
@@ -224,6 +226,13 @@ def test_a_cut_off_file_gives_what_it_has_and_then_an_error(cli, walk, tmp_path,
     assert 10 < len(run.lines) < 50
     assert "cut off or damaged" in run.lines[-1]["error"]
     assert run.status == 1
+
+
+def test_a_title_that_is_not_utf8_does_no_harm(walk, tmp_path):
+    path = write_video(tmp_path / "clip.mp4", walk(5, 3))
+    before, after = path.read_bytes().split(b"Cafe")
+    path.write_bytes(before + "Café".encode("latin-1") + after)
+    assert numbers(mien.track(path)) == [[1]] * 3
 
 
 def test_what_is_no_video(tmp_path):

@@ -34,29 +34,26 @@ class Recording:
         self.files = ExitStack()
         original = self.files.enter_context(open_video(source)) if source else None
         self.output = self.files.enter_context(av.open(f"file:{path}", "w"))
-        rate, self.start = Fraction(fps).limit_denominator(1001), 0.0
+        self.start = 0.0
         if original:
             video = original.streams.video[0]
-            rate, self.start = (
-                video.guessed_rate or rate,
-                float((video.start_time or 0) * (video.time_base or 0)),
-            )
+            fps = float(video.guessed_rate or fps)
+            self.start = float((video.start_time or 0) * (video.time_base or 0))
+        rate = Fraction(fps).limit_denominator(1001)
         self.video = self.output.add_stream(
             "libx264", rate, {"preset": "veryfast", "crf": "20", "bf": "0"}
         )
-        self.video.width, self.video.height = self.size = (
-            size[0] + size[0] % 2,
-            size[1] + size[1] % 2,
-        )
-        self.video.time_base = self.video.codec_context.time_base = CLOCK
-        self.video.codec_context.colorspace = 6  # BT.601, by which RGB is converted
+        encoder = self.video.codec_context
+        encoder.width, encoder.height = self.size = size[0] + size[0] % 2, size[1] + size[1] % 2
+        self.video.time_base = encoder.time_base = CLOCK
+        encoder.colorspace = 6  # BT.601, by which RGB is converted
         self.sound: Iterator[av.Packet[av.AudioStream]] = iter(())
         if original and original.streams.audio:
             self.audio = self.output.add_stream_from_template(
                 original.streams.audio[0], opaque=True
             )
             self.sound = original.demux(original.streams.audio[0])
-        self.heard, self.interval = float("-inf"), 1 / float(rate)
+        self.heard = float("-inf")
 
     def __enter__(self) -> Self:
         return self
@@ -81,7 +78,7 @@ class Recording:
                 0 <= full - side <= 1 for full, side in zip(self.size, image.size, strict=True)
             )
             image = image.crop((0, 0, *self.size)) if odd else ImageOps.pad(image, self.size)
-        frame = av.VideoFrame.from_image(image)  # type: ignore[no-untyped-call]
+        frame = av.VideoFrame.from_image(image)
         frame.pts, frame.time_base = round((self.start + time) / CLOCK), CLOCK
         try:
             self.output.mux(self.video.encode(frame))

@@ -90,9 +90,7 @@ def open_video(video: str | os.PathLike[str] | int) -> "InputContainer":
 
     if not is_camera(video):
         return av.open(
-            f"file:{os.path.abspath(str(video))}",
-            options={"protocol_whitelist": "file"},
-            metadata_errors="ignore",
+            f"file:{os.path.abspath(str(video))}", options={"protocol_whitelist": "file"}
         )
     driver = {"darwin": "avfoundation", "win32": "dshow"}.get(sys.platform, "v4l2")
     device = f"/dev/video{video}" if isinstance(video, int) and driver == "v4l2" else str(video)
@@ -137,7 +135,7 @@ def file_stills(video: str | os.PathLike[str] | int) -> Generator[Still, None, N
                     damaged = True
                     continue
                 for frame in frames:
-                    stamp = count * interval if frame.pts is None else frame.time
+                    stamp = count * interval if frame.time is None else frame.time
                     start = stamp if start is None else start
                     now = stamp - start if stamp - start > now or not count else now + interval
                     yield Still(count, now, Picture(displayed(frame, aspect)))
