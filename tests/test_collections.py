@@ -36,11 +36,20 @@ def test_bursts_of_near_copies_join_up():
     assert set(mien.group(bursts)) == {1}
 
 
+def test_odd_views_of_one_person_do_not_split_their_group():
+    rng = np.random.default_rng(0)
+    usual = unit_vectors(rng, 1, 200, 0.9)[0]
+    odd = usual.mean(0) + unit_vectors(rng, 12, 2, 0.1).reshape(24, -1) * 1.5
+    groups = mien.group(np.vstack([usual, odd / np.linalg.norm(odd, axis=1, keepdims=True)]))
+    assert groups[:200] == [1] * 200
+    assert len(set(groups)) > 10
+
+
 def test_people_from_one_camera_are_seldom_merged(photos):
     who = [n for n in range(1, 41) for _ in range(5)]
     vectors = [mien.describe(path)[0] for n in range(1, 41) for path in photos(n, 1, 2, 3, 4, 5)]
     figures = pair_figures(who, mien.group(vectors))
-    assert figures["pair precision"] > 90  # one merged couple costs 6 points
+    assert figures["pair precision"] > 93  # one merged couple costs 6 points
     assert figures["pair recall"] > 75
 
 

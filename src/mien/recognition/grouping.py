@@ -21,6 +21,12 @@ CROWD, PENALTY = 5, 0.35
 WRONG_PAIRS = 1e-4
 """Groups join while they are more alike than all but this share of the pairs of strangers."""
 
+SAMPLE = 2000
+"""At most so many faces are grouped on trial."""
+
+FEWEST_GROUPS = 10
+"""Counted as if of equal size. Beside a few large groups, the rest may be their odd views."""
+
 CHUNK = 4096
 
 
@@ -32,13 +38,28 @@ def with_penalties(vectors: Array, strangers: Array, skip: int = 0) -> Array:
     return np.column_stack([vectors, PENALTY * crowding])
 
 
-def link_threshold(background: Background, faces: int) -> float:
-    """The least likeness between two groups of one person; stricter in a larger collection."""
+def all_likenesses(means: Array) -> Array:
+    """The likeness of every two groups."""
+    vectors, penalties = means[:, :-1], means[:, -1]
+    return (vectors @ vectors.T - penalties - penalties[:, None])[np.triu_indices(len(means), 1)]
+
+
+def link_threshold(background: Background, faces: Array, sizes: Array) -> float:
+    """The least likeness between two groups of one person.
+
+    It is stricter in a larger collection, and by as much as the groups of a trial are more alike
+    than strangers, as those from one camera or one family are.
+    """
     strangers = background.vectors[: len(background.vectors) - background.turned]  # all different
-    penalties = with_penalties(strangers, background.vectors, skip=1)[:, -1]
-    likeness = strangers @ strangers.T - penalties - penalties[:, None]
-    share = np.clip(1 / faces, WRONG_PAIRS / 10, WRONG_PAIRS)
-    return float(np.quantile(likeness[np.triu_indices(len(strangers), 1)], 1 - share))
+    share = np.clip(1 / sizes.sum(), WRONG_PAIRS / 10, WRONG_PAIRS)
+    likeness = all_likenesses(with_penalties(strangers, background.vectors, skip=1))
+    usual, threshold = np.quantile(likeness, (0.5, 1 - share)).tolist()
+    every = len(faces) // SAMPLE + 1
+    means, counts, _ = gather(faces[::every], sizes[::every], threshold)
+    means, counts = means[counts > 1], counts[counts > 1]
+    if counts.sum() ** 2 <= FEWEST_GROUPS * (counts @ counts):
+        return float(threshold)
+    return float(threshold + max(np.median(all_likenesses(means)) - usual, 0))
 
 
 def likenesses(means: Array, pairs: Array) -> Array:
@@ -83,6 +104,18 @@ def agglomerate(means: Array, sizes: Array, threshold: float) -> Array:
     return ends
 
 
+def gather(faces: Array, sizes: Array, threshold: float) -> tuple[Array, Array, Array]:
+    """The groups' means and sizes, and each face's group. `sizes` counts each face's copies."""
+    means, sizes, labels = faces.copy(), sizes.copy(), np.arange(len(faces))
+    # A burst of near copies fills each other's lists of neighbours, so search again among groups.
+    while len(means) > 1:
+        kept, ends = np.unique(agglomerate(means, sizes, threshold), return_inverse=True)
+        if len(kept) == len(means):
+            break
+        means, sizes, labels = means[kept], sizes[kept], ends[labels]
+    return means, sizes, labels
+
+
 def group(vectors: Array) -> list[int | None]:
     """A group number for each vector from `mien.describe`, or None for a face left alone.
 
@@ -96,15 +129,10 @@ def group(vectors: Array) -> list[int | None]:
     if faces.shape[1:] != strangers.shape[1:] or not np.allclose(unit(faces), faces, atol=0.01):
         wanted = f"(n, {strangers.shape[1]})"
         raise ValueError(f"expected the default features' {wanted} unit vectors, got {faces.shape}")
-    threshold = link_threshold(background, len(faces))
     distinct, labels, sizes = np.unique(faces, axis=0, return_inverse=True, return_counts=True)
-    means = with_penalties(distinct, strangers)
-    # A burst of near copies fills each other's lists of neighbours, so search again among groups.
-    while len(means) > 1:
-        kept, ends = np.unique(agglomerate(means, sizes, threshold), return_inverse=True)
-        if len(kept) == len(means):
-            break
-        means, sizes, labels = means[kept], sizes[kept], ends[labels]
+    distinct = with_penalties(distinct, strangers)
+    _, sizes, ends = gather(distinct, sizes, link_threshold(background, distinct, sizes))
+    labels = ends[labels]
     first_faces = np.unique(labels, return_index=True)[1]
     numbers = np.lexsort((first_faces, -sizes)).argsort() + 1
     return [int(numbers[label]) if sizes[label] > 1 else None for label in labels.ravel()]
