@@ -11,7 +11,7 @@ from mien.weights import Model
 SURE = 0.75
 """From this score of the wide pass, a box is good enough to go straight to a close look."""
 
-EVIDENCE = (1.46, 0.82, -1.17)
+EVIDENCE = (1.26, 0.74, -1.23)
 """A face's logit from the wide pass's, the close-up's and 1, fitted on held-out scenes."""
 
 

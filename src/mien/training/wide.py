@@ -25,8 +25,6 @@ TILE = 128
 
 MID_GREY, CONTRAST = 128, 64
 PICTURES = 16
-ITERATIONS_RUN = 1
-"""Two are trained, but behind the close-up's check the second gains little for its time."""
 
 CELLS = geometry.cells(2 * TILE, 2 * TILE)
 SIZES = np.array(
@@ -38,7 +36,7 @@ SIZES = np.array(
 class Wide(nn.Module):
     """Pictures to (n, 5, cells): a logit, the centre's offset in strides, and the log sides."""
 
-    def __init__(self, iterations: int = ITERATIONS_RUN) -> None:
+    def __init__(self, iterations: int | None = None) -> None:
         super().__init__()
         self.iterations = iterations
         self.pyramid = pyramid.Pyramid(pyramid.wide())
@@ -48,7 +46,7 @@ class Wide(nn.Module):
             head.get_parameter("weight").data.mul_(0.1)
             head.get_parameter("bias").data.copy_(torch.tensor([-4.5, 0, 0, 0, 0]))
 
-    def answers(self, pixels: Tensor, iterations: int | None = None) -> list[Tensor]:
+    def answers(self, pixels: Tensor) -> list[Tensor]:
         """The answer after each iteration."""
 
         def read(state: pyramid.State, layer: str) -> Tensor:
@@ -58,12 +56,12 @@ class Wide(nn.Module):
 
         return [
             torch.cat([read(state, layer) for layer in self.heads], 2)
-            for state in self.pyramid({"image": (pixels - MID_GREY) / CONTRAST}, iterations)
+            for state in self.pyramid({"image": (pixels - MID_GREY) / CONTRAST}, self.iterations)
         ]
 
     def forward(self, pixels: Tensor) -> Tensor:
-        """The answer after the iterations that are run."""
-        return self.answers(pixels, self.iterations)[-1]
+        """The answer after the last iteration."""
+        return self.answers(pixels)[-1]
 
 
 @dataclass(frozen=True)
