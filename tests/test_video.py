@@ -15,6 +15,7 @@ from mien.recognition.matcher import Match
 from mien.tracking.evidence import Evidence, View
 from mien.tracking.template import Template
 from mien.tracking.tracker import Tracker
+from mien.tracking.tracks import Likeness, Track
 
 
 def write_video(path, images, times=None, rotation=0, pixels="yuv420p", sound=False):
@@ -72,7 +73,7 @@ def test_follows_without_lag_and_searches_rarely(walk, monkeypatch):
 def test_a_face_that_only_moves_is_followed_without_the_close_up(walk, monkeypatch):
     looks, look = [], Tracker.look
     monkeypatch.setattr(Tracker, "look", lambda *arguments: looks.append(1) or look(*arguments))
-    assert numbers(mien.track(walk(5, 40))) == [[1]] * 40
+    assert numbers(mien.track(walk(5, 56))) == [[1]] * 56
     assert 1 <= len(looks) <= 4
 
 
@@ -114,6 +115,14 @@ def test_a_number_outlasts_a_change_of_light_and_an_occlusion(walk):
     found = numbers(mien.track(images))
     assert found[:25] + found[-5:] == [[1]] * 30
     assert found[25:31] == [[]] * 6
+
+
+def test_a_small_change_costs_the_name_but_not_the_number(photos, monkeypatch):
+    first, other = (scene((*photos(person, 4), 100, 60)) for person in (5, 22))
+    monkeypatch.setattr(Track, "likeness", lambda *_: (Likeness.OTHER, 0.0))
+    last = list(mien.track([first, first, Image.blend(first, other, 0.5)]))[-1]
+    assert (numbers([last]), last.breaks) == ([[1]], {1})
+    assert numbers(mien.track([first, first, other]))[-1] == [2]
 
 
 def test_two_who_cross_do_not_swap(gallery, photos):

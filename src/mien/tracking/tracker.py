@@ -21,13 +21,21 @@ NOTICE = 1 / 3
 MEMORY = 2.0
 """Seconds for which a lost face can take up its number again."""
 
-CUT, JUMP = 0.5, 0.85
-"""Correlations with the frame before, below which the scene was cut or a face may have changed."""
+CUT = 0.5
+"""The correlation with the frame before, below which the scene was cut."""
+
+JUMP, SWAP = 0.85, 0.7
+"""Correlations with a face's last look, below which it must prove its name, and its number."""
 
 FAR = 7
 """A face this many of its window's pixels from where it was expected gets a second look."""
 
 BEHNKE_ITERATIONS = 2
+
+
+def look_of(window: Array) -> Array:
+    """The pattern of the face in a close-up's window."""
+    return pattern(window[8:-8, 12:-12], 2)
 
 
 class Tracker:
@@ -39,7 +47,8 @@ class Tracker:
         self.is_behnke = locator.is_behnke
         self.tracks: list[Track] = []
         self.numbers = count(1)
-        self.picture = Picture(np.zeros((1, 1, 3), np.uint8))
+        self.pixels: Array = np.zeros((1, 1, 3), np.uint8)
+        self.picture = Picture(self.pixels)
         self.scene: Array | None = None
         self.state: Array | None = None
         self.now, self.searched = 0.0, -np.inf
@@ -47,8 +56,8 @@ class Tracker:
 
     def __call__(self, picture: Picture, now: float) -> tuple[list[Face], frozenset[int]]:
         """The faces in a frame, and the tracks that may be another person from this frame on."""
-        pixels = picture.region(0, 0, *picture.size)
-        scene = pattern(pixels, max(min(picture.size) // 24, 1))
+        self.pixels = picture.region(0, 0, *picture.size)
+        scene = pattern(self.pixels, max(min(picture.size) // 24, 1))
         cut = (
             self.scene is None or picture.size != self.picture.size or 0 != scene @ self.scene < CUT
         )
@@ -63,7 +72,7 @@ class Tracker:
                 track.visible, track.before_cut = False, True
         if self.is_behnke:
             self.carry()
-        elif self.follow(pixels) or cut or due:
+        elif self.follow() or cut or due:
             self.search()
         return [self.face(track) for track in self.tracks if track.visible], frozenset(self.breaks)
 
@@ -89,11 +98,11 @@ class Tracker:
         """Whether it is time for another view of a face."""
         return self.now - track.described >= (NOTICE if self.gallery else MEMORY)
 
-    def follow(self, pixels: Array) -> bool:
+    def follow(self) -> bool:
         """Look where each face should be, and say whether one was lost."""
         tracks, changed = [track for track in self.tracks if track.visible], []
         for track in tracks:
-            if not self.is_due(track) and (face := track.unchanged(pixels, self.now)):
+            if not self.is_due(track) and (face := track.unchanged(self.pixels, self.now)):
                 track.move(face, self.now)
             else:
                 changed.append(track)
@@ -106,7 +115,7 @@ class Tracker:
         for track, window in zip(changed, windows, strict=True):
             if track.visible:
                 self.carry_on(track, found[track], window)
-                track.template = Template.of(pixels, found[track])
+                track.template = Template.of(self.pixels, found[track])
         return not all(track.visible for track in tracks)
 
     def look(self, tracks: list[Track]) -> tuple[dict[Track, Face], Array]:
@@ -144,12 +153,12 @@ class Tracker:
 
     def carry_on(self, track: Track, face: Face, pixels: Array) -> None:
         """Move a track, unless the face has changed abruptly into another."""
-        look = pattern(pixels[8:-8, 12:-12], 2)
-        jumped, track.look = track.look is None or look @ track.look < JUMP, look
-        if jumped or self.is_due(track):
+        look = look_of(pixels)
+        steadiness, track.look = 0 if track.look is None else look @ track.look, look
+        if (jumped := steadiness < JUMP) or self.is_due(track):
             view = self.view(face)
             likeness = track.likeness(view, self.matcher)[0]
-            if likeness is Likeness.OTHER and jumped:
+            if likeness is Likeness.OTHER and steadiness < SWAP:
                 track.visible = False
                 return
             self.learn(
@@ -215,4 +224,6 @@ class Tracker:
                 self.learn(track, waiting.pop(n), doubt=likeness < Likeness.SAME)
         for n, view in waiting.items():
             self.tracks.append(track := Track(next(self.numbers), faces[n], self.now))
+            track.look = look_of(self.picture.cut(track.window(self.now)))
+            track.template = Template.of(self.pixels, faces[n])
             self.learn(track, view, doubt=False)
