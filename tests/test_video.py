@@ -178,6 +178,21 @@ def test_endless_looks_share_one_false_accept_rate():
     assert 0.009 < gallery.spent <= 0.01
 
 
+def test_a_full_pool_is_asked_about_again_when_other_views_take_over():
+    class Knowing:
+        def match(self, vector, rate):
+            return Match("Ada", vector[8:].sum() > vector[:8].sum(), 0.5, 0.0)
+
+        def threshold(self, rate):
+            return 1.0
+
+    evidence, answers = Evidence(), []
+    for n in range(16):
+        evidence.add(View(np.eye(128)[n], 0.99 if n < 8 else 1.0), Knowing(), 0.01)
+        answers.append(evidence.match.accepted)
+    assert (any(answers[:8]), answers[-1]) == (False, True)
+
+
 def test_rotation_variable_rate_and_ten_bits(walk, tmp_path):
     images, times = walk(5, 6), [0, 0.03, 0.1, 0.12, 0.3, 0.34]
     stored = [image.transpose(Image.Transpose.ROTATE_90) for image in images]

@@ -47,8 +47,8 @@ class Evidence:
     """A track's best views, pooled as Howell and Buxton propose.
 
     Each time that the gallery is asked is one more chance to name a stranger. It is asked only
-    when the views have become clearly better, and the k-th time gets 4 / ((k + 3)(k + 4)) of the
-    false accept rate, which sums to 1 however long the track lasts.
+    when the views have become clearly better or different, and the k-th time gets
+    4 / ((k + 3)(k + 4)) of the false accept rate, which sums to 1 however long the track lasts.
     """
 
     def __init__(self) -> None:
@@ -60,16 +60,18 @@ class Evidence:
         self.views: list[View] = []
         self.match: Match | None = None
         self.weight = 0.0
+        self.pooled: Array | None = None
 
     def add(self, view: View, gallery: Matcher | None, rate: float) -> None:
         """Take in a view, and ask again if that is worth it."""
         self.views = best_different([*self.views, view])
         weights = np.array([each.quality**2 for each in self.views], np.float32) + 1e-6
         named = self.match if self.match and self.match.accepted else None
-        if gallery is None or weights.sum() < 1.3 * self.weight:
-            return
-        self.asked, self.weight = self.asked + 1, float(weights.sum())
         pooled = unit(weights @ np.array([each.vector for each in self.views]))
+        alike = self.pooled is not None and pooled @ self.pooled >= ALIKE
+        if gallery is None or (alike and weights.sum() < 1.3 * self.weight):
+            return
+        self.asked, self.weight, self.pooled = self.asked + 1, float(weights.sum()), pooled
         self.match = gallery.match(pooled, rate * 4 / ((self.asked + 3) * (self.asked + 4)))
         if (
             named
