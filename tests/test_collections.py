@@ -9,6 +9,7 @@ from helpers import MIEN, names, unit_vectors
 import mien
 from mien.collection.survey import Survey
 from mien.evaluation.naming import pair_figures
+from mien.features.extractors import unit
 from mien.threads import spread
 
 
@@ -40,7 +41,7 @@ def test_odd_views_of_one_person_do_not_split_their_group():
     rng = np.random.default_rng(0)
     usual = unit_vectors(rng, 1, 200, 0.9)[0]
     odd = usual.mean(0) + unit_vectors(rng, 12, 2, 0.1).reshape(24, -1) * 1.5
-    groups = mien.group(np.vstack([usual, odd / np.linalg.norm(odd, axis=1, keepdims=True)]))
+    groups = mien.group(np.vstack([usual, unit(odd)]))
     assert groups[:200] == [1] * 200
     assert len(set(groups)) > 10
 

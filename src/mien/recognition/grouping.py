@@ -58,7 +58,7 @@ def link_threshold(background: Background, faces: Array, sizes: Array) -> float:
     means, counts, _ = gather(faces[::every], sizes[::every], threshold)
     means, counts = means[counts > 1], counts[counts > 1]
     if counts.sum() ** 2 <= FEWEST_GROUPS * (counts @ counts):
-        return float(threshold)
+        return threshold
     return float(threshold + max(np.median(all_likenesses(means)) - usual, 0))
 
 

@@ -65,12 +65,14 @@ class Evidence:
     def add(self, view: View, gallery: Matcher | None, rate: float) -> None:
         """Take in a view, and ask again if that is worth it."""
         self.views = best_different([*self.views, view])
+        if gallery is None:
+            return
         weights = np.array([each.quality**2 for each in self.views], np.float32) + 1e-6
-        named = self.match if self.match and self.match.accepted else None
         pooled = unit(weights @ np.array([each.vector for each in self.views]))
         alike = self.pooled is not None and pooled @ self.pooled >= ALIKE
-        if gallery is None or (alike and weights.sum() < 1.3 * self.weight):
+        if alike and weights.sum() < 1.3 * self.weight:
             return
+        named = self.match if self.match and self.match.accepted else None
         self.asked, self.weight, self.pooled = self.asked + 1, float(weights.sum()), pooled
         self.match = gallery.match(pooled, rate * 4 / ((self.asked + 3) * (self.asked + 4)))
         if (
