@@ -9,10 +9,10 @@ import peers
 from matplotlib.figure import Figure
 from pages import ROOT, side_by_side
 
-from mien.evaluation import datasets, finding, naming
 from mien.localization.locator import Locator
-from mien.papers.howell.data import Faces, sweep
-from mien.papers.howell.methods import by_default, by_paper, spread_of
+from mien.research.evaluation import datasets, finding, naming
+from mien.research.papers.howell.data import Faces, sweep
+from mien.research.papers.howell.methods import by_default, by_paper, spread_of
 
 RELIABILITY = "right where the probability is about "
 

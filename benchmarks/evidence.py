@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from mien.faces import box_sides, boxes_of, distinct, overlaps
+from mien.faces import box_sides, boxes_of, iou, nms
 from mien.localization.close_up import look
 from mien.localization.geometry import box_window
 from mien.localization.locator import MIN_FACE, Locator
 from mien.media.images import load
-from mien.training.photos import labelled_sets
+from mien.research.training.photos import labelled_sets
 
 locator, rows = Locator(min_confidence=0.05), []
 network = locator.model("close-up")
@@ -26,9 +26,9 @@ for scene in labelled_sets(Path(sys.argv[1]), held_out=True)["wider"]:
             np.log(score / (1 - score)),
             (first.logit + second.logit) / 2,
         )
-    for face in distinct(list(found)):
+    for face in nms(list(found)):
         if box_sides(box := boxes_of([face])).max() >= MIN_FACE:
-            rows.append((*found[face], overlaps(box, scene.boxes).max(initial=0) >= 0.4))
+            rows.append((*found[face], iou(box, scene.boxes).max(initial=0) >= 0.4))
 *logits, is_face = np.array(rows).T
 fitted = LogisticRegression(C=100).fit(np.transpose(logits), is_face)
 print("EVIDENCE =", tuple(np.append(fitted.coef_, fitted.intercept_).round(2).tolist()))

@@ -15,16 +15,16 @@ from timing import medians, room
 
 import mien
 from mien import weights
-from mien.evaluation import finding
 from mien.features.alignment import embedding_window
 from mien.localization.geometry import box_window
 from mien.localization.locator import Locator
 from mien.media.images import load
-from mien.training import export
-from mien.training.close_up import CloseUp
-from mien.training.embedding import Embedding
-from mien.training.photos import labelled_sets
-from mien.training.wide import Wide
+from mien.research.evaluation import finding
+from mien.research.training import export
+from mien.research.training.close_up import CloseUp
+from mien.research.training.embedding import Embedding
+from mien.research.training.photos import labelled_sets
+from mien.research.training.wide import Wide
 
 
 @dataclass(frozen=True)
@@ -51,15 +51,15 @@ def samples(data):
     scenes = labelled_sets(data, held_out=True)["wider"]
     pictures = [load(scene.path) for scene in scenes]
     faces = [
-        (picture, box, points)
+        (picture, box, landmarks)
         for picture, scene in zip(pictures, scenes, strict=True)
-        for box, points in zip(scene.boxes, scene.points, strict=True)
-        if np.isfinite(points).all()
+        for box, landmarks in zip(scene.boxes, scene.landmarks, strict=True)
+        if np.isfinite(landmarks).all()
     ]
     inputs = {
         "wide": [picture.region(384, 128, 256, 256) for picture in pictures],
         "close-up": [picture.cut(box_window(box)) for picture, box, _ in faces],
-        "embedding": [picture.cut(embedding_window(points)) for picture, _, points in faces],
+        "embedding": [picture.cut(embedding_window(landmarks)) for picture, _, landmarks in faces],
     }
     return {name: np.array_split(np.array(each), 8) for name, each in inputs.items()}
 

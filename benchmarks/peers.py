@@ -9,7 +9,7 @@ import numpy as np
 import onnxruntime
 
 from mien import Face
-from mien.faces import box_from_points
+from mien.faces import box_from_landmarks
 from mien.media.images import load
 
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
@@ -148,7 +148,7 @@ def face_mesh_finder():
             [(face.landmark[n].x, face.landmark[n].y) for n in (468, 473, 1, 13)] for face in found
         ]
         every = np.reshape(marks, (-1, 4, 2)) * pixels.shape[1::-1] - 0.5
-        return [Face.of(box_from_points(points), points, 1) for points in every]
+        return [Face.of(box_from_landmarks(landmarks), landmarks, 1) for landmarks in every]
 
     return one_at_a_time(find)
 

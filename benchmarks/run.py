@@ -12,7 +12,7 @@ import pages
 import scale
 import speed
 
-from mien.evaluation.provenance import provenance
+from mien.research.evaluation.provenance import provenance
 
 PARTS = {
     part.__name__: part for module in (accuracy, speed, networks, scale) for part in module.PARTS

@@ -12,11 +12,11 @@ from speed import small_gallery
 from timing import MIEN, medians, process, room, thread_counts
 
 import mien
-from mien.features.extractors import choose, unit
+from mien.features.crops import Crop
+from mien.features.embedders import choose, unit
+from mien.gallery.index import DEFAULT
 from mien.media.images import load
-from mien.recognition.crops import Crop
-from mien.recognition.index import DEFAULT
-from mien.recognition.records import Entry, Records
+from mien.store.records import Entry, Records
 
 LOOP = """
 import cv2, pathlib, sys
@@ -60,11 +60,14 @@ def large_gallery(data):
         with mien.Gallery(path) as gallery:
             matcher, vector, people = (
                 gallery.matcher(),
-                features(picture, face.points[None])[0],
+                features(picture, face.landmarks[None])[0],
                 count(1),
             )
             matching, describing = medians(
-                [lambda: matcher.match(vector, 0.01), lambda: features(picture, face.points[None])],
+                [
+                    lambda: matcher.match(vector, 0.01),
+                    lambda: features(picture, face.landmarks[None]),
+                ],
                 200,
             )
             (adding,) = medians(

@@ -14,7 +14,7 @@ from PIL import Image
 from timing import MIEN, medians, portraits, process, room, thread_counts
 
 import mien
-from mien.evaluation import datasets
+from mien.research.evaluation import datasets
 
 PICTURES = (
     ("160x120, one face", partial(room, size=(160, 120)), 40),

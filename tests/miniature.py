@@ -37,7 +37,7 @@ def wider(folder, split, sources):
         boxes.append(np.array([[x1, y1, x2 - x1, y2 - y1], [0, 0, 0, 0]]))
         marks = "".join(
             f"<x{k}>{x}</x{k}><y{k}>{y}</y{k}>"
-            for k, (x, y) in enumerate([*face.points, face.mouth], 1)
+            for k, (x, y) in enumerate([*face.landmarks, face.mouth], 1)
         )
         box = f"<xmin>{x1}</xmin><ymin>{y1}</ymin><xmax>{x2}</xmax><ymax>{y2}</ymax>"
         text = f"<annotation><object><bndbox>{box}</bndbox><lm>{marks}</lm></object></annotation>"

@@ -9,12 +9,12 @@ from helpers import ASTRONAUT, HOPPER, scene
 
 import mien
 from mien import weights
-from mien.evaluation.metrics import d_eye
 from mien.localization import behnke
 from mien.media.images import load
 from mien.media.windows import Window
-from mien.training import behnke as training
-from mien.training import stepping
+from mien.research.evaluation.metrics import d_eye
+from mien.research.training import behnke as training
+from mien.research.training import stepping
 
 SIZES = [(36, 48), (18, 24), (9, 12), (1, 1)]
 
@@ -184,7 +184,7 @@ def test_training_lowers_the_error_and_keeps_the_signs_at_every_step(
             assert (excitatory >= 0).all() == link.signed
             assert (inhibitory <= 0).all()
 
-    monkeypatch.setattr("mien.training.loop.Progress.after", after)
+    monkeypatch.setattr("mien.research.training.loop.Progress.after", after)
     training.fit(examples, optimiser, 12, 0, tmp_path / "none")
     assert losses[-2] < 0.9 * losses[0]
 

@@ -7,9 +7,9 @@ import pytest
 from helpers import MIEN, names, unit_vectors
 
 import mien
-from mien.collection.survey import Survey
-from mien.evaluation.naming import pair_figures
-from mien.features.extractors import unit
+from mien.batch.survey import Survey
+from mien.features.embedders import unit
+from mien.research.evaluation.naming import pair_figures
 from mien.threads import spread
 
 

@@ -7,12 +7,12 @@ import pytest
 from helpers import write_eyes
 
 import mien
-from mien.evaluation import datasets, metrics
-from mien.evaluation.naming import at_one_percent, pair_figures
-from mien.papers.behnke import data as behnke_data
-from mien.papers.howell import report as howell
-from mien.papers.howell.data import Faces, sweep
-from mien.papers.howell.experiments import Effort
+from mien.research.evaluation import datasets, metrics
+from mien.research.evaluation.naming import at_one_percent, pair_figures
+from mien.research.papers.behnke import data as behnke_data
+from mien.research.papers.howell import report as howell
+from mien.research.papers.howell.data import Faces, sweep
+from mien.research.papers.howell.experiments import Effort
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from helpers import FILES, HOPPER, names, scene
 from PIL import Image, ImageFilter
 
 import mien
-from mien.recognition.crops import Crop
+from mien.features.crops import Crop
 
 
 def query(path, statement):
@@ -176,7 +176,7 @@ def test_a_newcomer_does_not_touch_the_others(gallery, photos, monkeypatch):
     monkeypatch.setattr(
         Crop, "vector", lambda *arguments: described.append(1) or vector(*arguments)
     )
-    monkeypatch.setattr("mien.recognition.index.Index.read", None)
+    monkeypatch.setattr("mien.gallery.index.Index.read", None)
     gallery.enroll("s22", photos(22, 1))
     assert names(gallery.identify(*photos(22, 1))) == ["s22"]
     assert len(described) == 1

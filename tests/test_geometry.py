@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from mien.faces import Face, distinct, overlaps
+from mien.faces import Face, iou, nms
 from mien.features import alignment
 from mien.media.pictures import Picture
 from mien.media.windows import Window
@@ -31,8 +31,8 @@ def test_a_window_off_the_picture_is_black():
 
 
 def test_alignment_works_in_profile_where_the_eyes_coincide():
-    points = np.array([[100.0, 80], [100, 80], [85, 95], [110, 120]])
-    seen = alignment.embedding_window(points).to_window(points)
+    landmarks = np.array([[100.0, 80], [100, 80], [85, 95], [110, 120]])
+    seen = alignment.embedding_window(landmarks).to_window(landmarks)
     assert seen[0] == pytest.approx([27.5, alignment.EYE_LINE])
     assert seen[3] == pytest.approx([27.5, alignment.MOUTH_LINE])
 
@@ -46,12 +46,12 @@ def test_arcface_alignment_undoes_a_similarity():
 
 def test_overlap_and_distinct_boxes():
     boxes = np.array([[0.0, 0, 10, 10], [5, 0, 15, 10], [1, 1, 4, 4]])
-    assert overlaps(boxes[:1], boxes)[0] == pytest.approx([1, 1 / 3, 0.09])
+    assert iou(boxes[:1], boxes)[0] == pytest.approx([1, 1 / 3, 0.09])
     faces = [
         Face.of(box, np.zeros((4, 2)), sure)
         for box, sure in zip(boxes, (0.8, 0.9, 0.5), strict=True)
     ]
-    assert distinct(faces) == [faces[1], faces[0]]
+    assert nms(faces) == [faces[1], faces[0]]
 
 
 @pytest.mark.parametrize("size", [(64, 48), (67, 51), (5, 4)])

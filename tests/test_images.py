@@ -100,7 +100,7 @@ def test_arrays_of_any_strides_and_depth(portrait):
         opaque,
     ):
         (face,) = mien.locate(same)
-        assert face.points == pytest.approx(wanted[0].points, abs=0.05)
+        assert face.landmarks == pytest.approx(wanted[0].landmarks, abs=0.05)
 
 
 @pytest.mark.parametrize(

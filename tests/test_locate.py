@@ -5,12 +5,12 @@ from PIL import Image
 
 import mien
 from mien import weights
-from mien.evaluation.metrics import d_eye
 from mien.faces import boxes_of
 from mien.localization import wide
-from mien.localization.examination import examine
+from mien.localization.verification import examine
 from mien.media.images import load
 from mien.media.windows import Window
+from mien.research.evaluation.metrics import d_eye
 
 
 def test_the_astronaut():

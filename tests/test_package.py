@@ -10,8 +10,8 @@ from test_video import write_video
 
 import mien
 from mien import weights
-from mien.features.extractors import choose
-from mien.recognition import calibration
+from mien.features.embedders import choose
+from mien.matching import calibration
 
 LAYERS = """errors faces threads media weights localization features recognition tracking
 collection evaluation training papers cli"""
@@ -20,7 +20,17 @@ collection evaluation training papers cli"""
 def test_the_public_names():
     errors = {
         f"{kind}Error"
-        for kind in ("Data", "Face", "Gallery", "Image", "Mien", "Model", "Storage", "Video")
+        for kind in (
+            "Data",
+            "Face",
+            "Gallery",
+            "Image",
+            "Mien",
+            "Model",
+            "Option",
+            "Storage",
+            "Video",
+        )
     }
     classes = {"Appearance", "Comparison", "Enrolment", "Face", "Frame", "Gallery", "RBFClassifier"}
     functions = {

@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mien import RBFClassifier
 from mien.features import dog
-from mien.recognition import rbf
+from mien.matching import rbf
 
 
 @pytest.fixture
@@ -141,5 +141,5 @@ def test_dog_agrees_with_scipy_on_compressed_grey_levels():
 
 
 def test_the_dog_window_is_on_the_nose():
-    points = np.array([[80.0, 80], [120, 80], [110, 105], [100, 120]])
-    assert dog.nose_window(points).to_window(points[2]) == pytest.approx([49.5, 49.5])
+    landmarks = np.array([[80.0, 80], [120, 80], [110, 105], [100, 120]])
+    assert dog.nose_window(landmarks).to_window(landmarks[2]) == pytest.approx([49.5, 49.5])

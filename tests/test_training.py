@@ -14,12 +14,12 @@ from mien.localization import behnke
 from mien.localization.geometry import box_window
 from mien.localization.locator import Locator
 from mien.media.images import load
-from mien.training import export, loop, people, runs
-from mien.training.behnke import Behnke, outputs
-from mien.training.close_up import CloseUp
-from mien.training.embedding import Embedding
-from mien.training.streamline import Rewriter
-from mien.training.wide import Wide
+from mien.research.training import export, loop, people, runs
+from mien.research.training.behnke import Behnke, outputs
+from mien.research.training.close_up import CloseUp
+from mien.research.training.embedding import Embedding
+from mien.research.training.streamline import Rewriter
+from mien.research.training.wide import Wide
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +56,7 @@ def test_each_shipped_network_agrees_with_its_checkpoint():
     for part, truth, within in zip(found, wanted, (0.3, 0.6, 0.6), strict=True):
         assert part == pytest.approx(truth, abs=within)
     ((found,),), ((wanted,),) = both_ways(
-        Embedding(), "embedding", picture.cut(embedding_window(face.points))[None]
+        Embedding(), "embedding", picture.cut(embedding_window(face.landmarks))[None]
     )
     assert np.corrcoef(found, wanted)[0, 1] > 0.99
     grids = behnke.subsample(picture.image, 1)[0][None]
@@ -133,8 +133,8 @@ def test_training_goes_on_from_a_shipped_locator(cli, data, tmp_path, name):
     )
     assert run.out == f"{tmp_path / name}.onnx\n"
     assert weights.from_file(run.out.strip()).digest != weights.shipped(name).digest
-    assert mien.locate(HOPPER, locator=run.out.strip())[0].points == pytest.approx(
-        mien.locate(HOPPER)[0].points, abs=4
+    assert mien.locate(HOPPER, locator=run.out.strip())[0].landmarks == pytest.approx(
+        mien.locate(HOPPER)[0].landmarks, abs=4
     )
 
 
@@ -176,4 +176,4 @@ def test_behnke_is_fitted_to_a_folder(cli, orl, tmp_path):
         for name in (tmp_path / "behnke.onnx", "behnke")
     )
     assert own != shipped
-    assert own[0].points == pytest.approx(shipped[0].points, abs=3)
+    assert own[0].landmarks == pytest.approx(shipped[0].landmarks, abs=3)

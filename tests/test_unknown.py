@@ -10,12 +10,12 @@ from onnx import TensorProto, helper
 from PIL import Image, ImageFilter
 
 import mien
-from mien.evaluation.metrics import calibration_error
-from mien.features.extractors import choose
+from mien.features.embedders import choose
+from mien.matching import calibration, rbf
+from mien.matching.matcher import Matcher
+from mien.matching.network import RIDGE, WIDTH, Cohort, Network
 from mien.media.images import load
-from mien.recognition import calibration, rbf
-from mien.recognition.matcher import Matcher
-from mien.recognition.network import RIDGE, WIDTH, Background, Network
+from mien.research.evaluation.metrics import calibration_error
 
 
 @pytest.fixture(scope="module")
@@ -28,9 +28,9 @@ def synthetic():
 
     vectors = people(400, 4)
     sample = calibration.Sample(vectors.reshape(-1, 32), np.arange(1600) // 4, np.ones(1600, bool))
-    fitted = calibration.fit(sample, Background(vectors[0, :0]))
+    fitted = calibration.fit(sample, Cohort(vectors[0, :0]))
     return Matcher(
-        None, Network(None, None, Background(sample.vectors[sample.background()])), {}, [fitted]
+        None, Network(None, None, Cohort(sample.vectors[sample.background()])), {}, [fitted]
     ), people
 
 
@@ -45,9 +45,7 @@ def test_a_small_gallery_is_exactly_one_joint_network():
         @ weights
         / np.sqrt((weights * targets).sum(0))
     )
-    ranked = Network(centres[:14], np.arange(1, 15) // 3, Background(centres[14:])).scores(
-        vectors[0]
-    )
+    ranked = Network(centres[:14], np.arange(1, 15) // 3, Cohort(centres[14:])).scores(vectors[0])
     assert ranked[0][1] == 0
     assert [score for score, _ in ranked] == pytest.approx(
         [joint[person] for _, person in ranked], abs=1e-5
@@ -86,7 +84,7 @@ def test_a_gallery_makes_a_threshold_stricter_that_is_too_low_for_its_people(syn
 def test_a_face_among_profiles_needs_more_likeness():
     vectors = unit_vectors(np.random.default_rng(0), 20, 2)
     plain, turned = (
-        Network(vectors[:1, 0], np.zeros(1, int), Background(vectors[1:, 0], count)).scores(
+        Network(vectors[:1, 0], np.zeros(1, int), Cohort(vectors[1:, 0], count)).scores(
             vectors[0, 1]
         )[0][0]
         for count in (0, 19)

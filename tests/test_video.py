@@ -11,7 +11,7 @@ from PIL import Image
 
 import mien
 from mien.localization.locator import Locator
-from mien.recognition.matcher import Match
+from mien.matching.matcher import Match
 from mien.tracking.evidence import Evidence, View
 from mien.tracking.template import Template
 from mien.tracking.tracker import Tracker
@@ -66,7 +66,7 @@ def test_follows_without_lag_and_searches_rarely(walk, monkeypatch):
     assert len(searches) <= 7
     assert numbers(frames) == [[1]] * 50
     assert frames[49].time == 49 / 25
-    moved = frames[49].faces[0].points - frames[0].faces[0].points
+    moved = frames[49].faces[0].landmarks - frames[0].faces[0].landmarks
     assert moved == pytest.approx(np.tile([245, 0], (4, 1)), abs=2.5)
 
 
@@ -83,7 +83,7 @@ def test_a_template_finds_a_shift_and_refuses_another_view(photos):
     template = Template.of(np.asarray(first), face)
     shifted = first.transform(first.size, Image.AFFINE, (1, 0, -3.4, 0, 1, 2.3), Image.BICUBIC)
     found = template.find(np.asarray(shifted.point(lambda level: 0.7 * level + 9)), 0, 0)
-    assert found.points - face.points == pytest.approx(np.tile([3.4, -2.3], (4, 1)), abs=0.25)
+    assert found.landmarks - face.landmarks == pytest.approx(np.tile([3.4, -2.3], (4, 1)), abs=0.25)
     assert template.find(np.asarray(other), 0, 0) is None
     assert template.find(np.asarray(scene()), 0, 0) is None
     assert template.find(np.asarray(first), 900, 0) is None

@@ -11,20 +11,21 @@ from mien.errors import (
     ImageError,
     MienError,
     ModelError,
+    OptionError,
     StorageError,
     VideoError,
 )
 
 if TYPE_CHECKING:
+    from mien.comparison import Comparison, compare
     from mien.faces import Face
     from mien.features import describe
+    from mien.gallery.enrolment import Enrolment
+    from mien.gallery.gallery import Gallery
     from mien.localization import locate
+    from mien.matching.classifier import RBFClassifier
+    from mien.matching.clustering import group
     from mien.media.drawing import draw
-    from mien.recognition.classifier import RBFClassifier
-    from mien.recognition.comparison import Comparison, compare
-    from mien.recognition.enrolment import Enrolment
-    from mien.recognition.gallery import Gallery
-    from mien.recognition.grouping import group
     from mien.threads import set_threads
     from mien.tracking.frames import Appearance, Frame, appearances, track
     from mien.tracking.views import best_views
@@ -46,6 +47,7 @@ __all__ = [
     "ImageError",
     "MienError",
     "ModelError",
+    "OptionError",
     "RBFClassifier",
     "StorageError",
     "VideoError",
@@ -61,18 +63,18 @@ __all__ = [
 ]
 _HOMES = {
     "Appearance": "tracking.frames",
-    "Comparison": "recognition.comparison",
-    "Enrolment": "recognition.enrolment",
+    "Comparison": "comparison",
+    "Enrolment": "gallery.enrolment",
     "Face": "faces",
     "Frame": "tracking.frames",
-    "Gallery": "recognition.gallery",
-    "RBFClassifier": "recognition.classifier",
+    "Gallery": "gallery.gallery",
+    "RBFClassifier": "matching.classifier",
     "appearances": "tracking.frames",
     "best_views": "tracking.views",
-    "compare": "recognition.comparison",
+    "compare": "comparison",
     "describe": "features",
     "draw": "media.drawing",
-    "group": "recognition.grouping",
+    "group": "matching.clustering",
     "locate": "localization",
     "set_threads": "threads",
     "track": "tracking.frames",

@@ -8,6 +8,10 @@ class MienError(Exception):
     """Base class of every error that names a cause the user can act on."""
 
 
+class OptionError(MienError, ValueError):
+    """An argument is out of range, or makes no sense beside another."""
+
+
 class ImageError(MienError, ValueError):
     """A picture cannot be read, or its meaning is ambiguous."""
 

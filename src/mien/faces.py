@@ -44,29 +44,29 @@ class Face:
 
     @classmethod
     def of(
-        cls, box: Iterable[float], points: Iterable[Iterable[float]], confidence: float
+        cls, box: Iterable[float], landmarks: Iterable[Iterable[float]], confidence: float
     ) -> "Face":
         """Build a face from a box's four numbers and four points."""
         x1, y1, x2, y2 = map(float, box)
-        left, right, nose, mouth = ((float(x), float(y)) for x, y in points)
+        left, right, nose, mouth = ((float(x), float(y)) for x, y in landmarks)
         return cls((x1, y1, x2, y2), (left, right), nose, mouth, float(confidence))
 
     def moved(self, dx: float, dy: float, scale: float = 1.0) -> "Face":
         """Where this face is after its picture is scaled and then shifted, without any labels."""
         box = (side * scale + shift for side, shift in zip(self.box, (dx, dy, dx, dy), strict=True))
         return Face.of(
-            box, ((x * scale + dx, y * scale + dy) for x, y in self.marks), self.confidence
+            box, ((x * scale + dx, y * scale + dy) for x, y in self.landmark_xy), self.confidence
         )
 
     @property
-    def marks(self) -> tuple[Point, Point, Point, Point]:
+    def landmark_xy(self) -> tuple[Point, Point, Point, Point]:
         """The eyes, nose and mouth."""
         return *self.eyes, self.nose, self.mouth
 
     @property
-    def points(self) -> Array:
+    def landmarks(self) -> Array:
         """The eyes, nose and mouth as a (4, 2) array."""
-        return np.array(self.marks)
+        return np.array(self.landmark_xy)
 
     @property
     def size(self) -> float:
@@ -80,9 +80,9 @@ def boxes_of(faces: Sequence[Face]) -> Array:
     return np.array([face.box for face in faces]).reshape(-1, 4)
 
 
-def points_of(faces: Sequence[Face]) -> Array:
+def landmarks_of(faces: Sequence[Face]) -> Array:
     """The faces' points as an (n, 4, 2) array."""
-    return np.array([face.marks for face in faces]).reshape(-1, 4, 2)
+    return np.array([face.landmark_xy for face in faces]).reshape(-1, 4, 2)
 
 
 def box_centres(boxes: Array) -> Array:
@@ -125,39 +125,39 @@ def coverings(first: Array, second: Array) -> Array:
     return intersections(first, second) / (smaller + 1e-9)
 
 
-def overlaps(first: Array, second: Array) -> Array:
+def iou(first: Array, second: Array) -> Array:
     """The (n, m) intersections over union of (n, 4) and (m, 4) boxes."""
     shared = intersections(first, second)
     return shared / (box_areas(first)[:, None] + box_areas(second) - shared + 1e-9)
 
 
-def axis_of(points: Array) -> tuple[Array, Array]:
+def axis_of(landmarks: Array) -> tuple[Array, Array]:
     """The midpoint of the eyes, and the vector from there to the mouth.
 
     Scale and roll are taken from this axis because the distance between the eyes vanishes in
     profile.
     """
-    between = (points[..., 0, :] + points[..., 1, :]) / 2
-    return between, points[..., 3, :] - between
+    between = (landmarks[..., 0, :] + landmarks[..., 1, :]) / 2
+    return between, landmarks[..., 3, :] - between
 
 
-def roll_of(points: Array | Sequence[Point]) -> float:
+def roll_of(landmarks: Array | Sequence[Point]) -> float:
     """How far a face with these four points is rolled, clockwise in radians."""
-    (x1, y1), (x2, y2), _, (x, y) = points
+    (x1, y1), (x2, y2), _, (x, y) = landmarks
     return math.atan2((x1 + x2) / 2 - x, y - (y1 + y2) / 2)
 
 
-def box_from_points(points: Array) -> Array:
+def box_from_landmarks(landmarks: Array) -> Array:
     """The usual box of faces with these (..., 4, 2) points, as fitted on WIDER FACE."""
-    between, down = axis_of(points)
+    between, down = axis_of(landmarks)
     length = np.linalg.norm(down, axis=-1, keepdims=True)
-    apart = np.linalg.norm(points[..., 1, :] - points[..., 0, :], axis=-1, keepdims=True)
-    turn = points[..., 2, :] - between - 0.55 * down
+    apart = np.linalg.norm(landmarks[..., 1, :] - landmarks[..., 0, :], axis=-1, keepdims=True)
+    turn = landmarks[..., 2, :] - between - 0.55 * down
     centres = between + down * (0.22, 0.34) - turn * (0.97, 0.34)
     return boxes_around(centres, length * (1.41, 2.3) + apart * (0.76, 0.38))
 
 
-def distinct(faces: list[Face]) -> list[Face]:
+def nms(faces: list[Face]) -> list[Face]:
     """The faces, most confident first, that do not lie mostly on a more confident one."""
     if len(faces) < 2:
         return faces
@@ -169,6 +169,6 @@ def distinct(faces: list[Face]) -> list[Face]:
     return kept
 
 
-def logistic(logits: Any) -> Any:
+def sigmoid(logits: Any) -> Any:
     """Probabilities from logits."""
     return (1 + np.tanh(logits / 2)) / 2

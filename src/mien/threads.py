@@ -10,6 +10,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
 
+from mien.errors import OptionError
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -21,7 +23,7 @@ def set_threads(count: int | None) -> None:
     """Use `count` threads from now on, or with None every core that the process is allowed."""
     global chosen
     if count is not None and count < 1:
-        raise ValueError(f"expected at least 1 thread, got {count}")
+        raise OptionError(f"expected at least 1 thread, got {count}")
     chosen = count
 
 

@@ -3,7 +3,6 @@
 import atexit
 import gc
 import io
-import sqlite3
 import sys
 from importlib import import_module
 
@@ -77,11 +76,10 @@ def main() -> None:
         mien.FaceError,
         mien.StorageError,
         OSError,
-        sqlite3.Error,
     ) as error:
         tell(f"error: {error}")
         sys.exit(1)
-    except (mien.MienError, ValueError) as error:
+    except mien.MienError as error:
         tell(f"error: {error}")
         sys.exit(2)
     finally:

@@ -6,14 +6,14 @@ from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
+from mien.batch import running
+from mien.batch.survey import Result, Survey
 from mien.cli.faces import FaceOutput
 from mien.cli.output import progress, tell
-from mien.collection import running
-from mien.collection.journal import Journal
-from mien.collection.outputs import Outputs, drawing
-from mien.collection.survey import Result, Survey
 from mien.errors import ImageError
 from mien.media.folders import pictures_in
+from mien.media.outputs import Outputs, drawing
+from mien.store.resume import Journal
 from mien.threads import spread
 
 COUNTED = 20_000
@@ -49,7 +49,7 @@ def drawn(results: Iterable[Result], folder: Path | None) -> Iterator[Result]:
 
     def paint(result: Result) -> tuple[Result, tuple[str, str, bytes] | None]:
         try:
-            return result, None if result.error else drawing(result)
+            return result, None if result.error else drawing(result.path, result.faces)
         except ImageError as error:
             return replace(result, error=str(error)), None
 

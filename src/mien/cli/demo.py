@@ -10,9 +10,9 @@ from PIL import Image
 from mien.cli import options
 from mien.cli.faces import NAMING, FaceOutput
 from mien.cli.output import tell
-from mien.collection.outputs import Outputs
+from mien.gallery.gallery import Gallery
 from mien.media.drawing import draw
-from mien.recognition.gallery import Gallery
+from mien.media.outputs import Outputs
 
 SAMPLES = Path(__file__).parent.parent / "samples"
 ENROLLED = ("s5", "s6", "s10", "s22")

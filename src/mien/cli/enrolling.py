@@ -9,19 +9,19 @@ from typing import Unpack
 
 from click import argument, command, option
 
+from mien.batch.survey import Result
 from mien.cli import options
 from mien.cli.batches import drawn
 from mien.cli.output import Output, progress, tell
-from mien.collection.groups import UNNAMED
-from mien.collection.survey import Result
 from mien.errors import DataError, FaceError, VideoError
+from mien.gallery.enrolment import Enrolment
+from mien.gallery.gallery import Gallery
+from mien.gallery.groups import UNNAMED
+from mien.gallery.photos import Photo, Pick
 from mien.localization.locator import Search
 from mien.media.folders import by_person, pictures_in
 from mien.media.video import is_video
-from mien.recognition.enrolment import Enrolment
-from mien.recognition.gallery import Gallery
-from mien.recognition.photos import Photo, Pick
-from mien.recognition.records import normal_name
+from mien.store.records import normal_name
 from mien.tracking.views import best_views
 
 

@@ -51,7 +51,7 @@ class FaceOutput(Output):
 
     def record(self, face: Face) -> Record:
         """A face as JSON has it."""
-        left, right, nose, mouth = face.points.round(2).tolist()
+        left, right, nose, mouth = face.landmarks.round(2).tolist()
         place = {
             "box": [round(side, 2) for side in face.box],
             "eyes": [left, right],

@@ -6,15 +6,15 @@ from typing import Unpack
 
 from click import command, option
 
+from mien.batch.survey import Survey
 from mien.cli import options
 from mien.cli.batches import drawn, open_journal, report, surveyed
 from mien.cli.faces import NAMING, FaceOutput
 from mien.cli.output import Output, progress, tell
-from mien.collection import groups, sheet
-from mien.collection.survey import Survey
+from mien.gallery import groups, sheet
+from mien.gallery.index import DEFAULT
 from mien.localization.locator import Locator, Search
-from mien.recognition.calibration import check_rate
-from mien.recognition.index import DEFAULT
+from mien.matching.calibration import check_rate
 
 
 def print_groups(found: list[groups.Group]) -> None:

@@ -8,9 +8,9 @@ from typing import Any
 import click
 from click import argument, option
 
+from mien.gallery.gallery import Gallery
 from mien.localization.locator import MIN_CONFIDENCE, MIN_FACE
-from mien.recognition.calibration import FALSE_ACCEPT_RATE
-from mien.recognition.gallery import Gallery
+from mien.matching.calibration import FALSE_ACCEPT_RATE
 from mien.threads import set_threads
 
 Decorator = Callable[[Any], Any]

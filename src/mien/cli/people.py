@@ -6,7 +6,7 @@ from click import argument, group
 
 from mien.cli import options
 from mien.cli.output import Output, tell
-from mien.recognition.gallery import Gallery
+from mien.gallery.gallery import Gallery
 
 
 @group()

@@ -7,17 +7,17 @@ from typing import Unpack
 
 from click import argument, command, option
 
+from mien.batch.survey import Result, Survey
 from mien.cli import options
 from mien.cli.batches import drawn, open_journal, report, surveyed
 from mien.cli.faces import NAMING, FaceOutput
 from mien.cli.output import Output, printable
-from mien.collection.survey import Result, Survey
+from mien.gallery.gallery import Gallery
+from mien.gallery.index import settings_for
+from mien.gallery.photos import Pick
 from mien.localization.locator import Locator, Search
-from mien.recognition.calibration import check_rate
-from mien.recognition.gallery import Gallery
-from mien.recognition.index import settings_for
-from mien.recognition.photos import Pick
-from mien.recognition.records import normal_name
+from mien.matching.calibration import check_rate
+from mien.store.records import normal_name
 
 
 @command()
@@ -133,7 +133,7 @@ def compare(
     **search: Unpack[Search],
 ) -> None:
     """Say whether two photos show the same person. The exit status is 0 for either answer."""
-    from mien.recognition import comparison
+    from mien import comparison
 
     with Output(as_json, as_csv, ["first", "second", "same", "probability"]) as output:
         answer = comparison.compare(first, second, pick=pick, false_accept_rate=rate, **search)

@@ -10,9 +10,9 @@ from click import BadParameter, Choice, argument, command, option
 from mien.cli import options
 from mien.cli.output import Output
 from mien.errors import needs_extra
-from mien.evaluation.datasets import eye_folder
+from mien.gallery.index import settings_for
 from mien.localization.locator import Locator, Search
-from mien.recognition.index import settings_for
+from mien.research.evaluation.datasets import eye_folder
 
 PROTOCOLS = [
     "people",
@@ -100,8 +100,8 @@ def evaluate(
     sweeps       Pointing'04: tracks named
     clip         a video with a box for each frame
     """
-    from mien.evaluation import finding, naming
-    from mien.evaluation.provenance import provenance
+    from mien.research.evaluation import finding, naming
+    from mien.research.evaluation.provenance import provenance
 
     locator = Locator(**search)
     settings = settings_for(features, input_range)
@@ -161,7 +161,7 @@ def train(
         raise BadParameter("--optimiser and --colour are for behnke")
     search = Locator(locator=locator)
     with needs_extra("train"):
-        from mien.training import runs
+        from mien.research.training import runs
     show_log()
     if network == "behnke":
         print(
@@ -220,7 +220,7 @@ def reproduce(
     show_log()
     with needs_extra("papers"):
         if paper == "behnke":
-            from mien.papers.behnke import report as behnke
+            from mien.research.papers.behnke import report as behnke
 
             print(
                 behnke.write(
@@ -228,7 +228,7 @@ def reproduce(
                 )
             )
         else:
-            from mien.papers.howell import report as howell
+            from mien.research.papers.howell import report as howell
 
             print(
                 howell.write(folder, out, quick, seed, beside(yale_b, "yale-b"), beside(orl, "orl"))

@@ -12,10 +12,10 @@ from click import argument, command, option
 from mien.cli import options
 from mien.cli.faces import NAMING, FaceOutput
 from mien.cli.output import Output, progress, tell
-from mien.collection.outputs import Outputs
 from mien.errors import VideoError
 from mien.localization.locator import Search
 from mien.media import drawing
+from mien.media.outputs import Outputs
 from mien.tracking import frames as tracking
 
 

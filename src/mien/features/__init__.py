@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from mien.faces import Array, Face, points_of
-from mien.features.extractors import Choice, choose
+from mien.faces import Array, Face, landmarks_of
+from mien.features.embedders import Choice, choose
 from mien.localization import locate
 from mien.media.images import Source, load
 
@@ -21,4 +21,4 @@ def describe(
     `input_range`. Only vectors of the same features and release can be compared.
     """
     extractor, picture = choose(features, input_range), load(image)
-    return extractor(picture, points_of(locate(picture) if faces is None else faces))
+    return extractor(picture, landmarks_of(locate(picture) if faces is None else faces))

@@ -14,20 +14,20 @@ ARCFACE = np.array([[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], 
 """The usual 112x112 template, with the corners of the mouth replaced by their midpoint."""
 
 
-def embedding_window(points: Array) -> Window:
+def embedding_window(landmarks: Array) -> Window:
     """The embedding's window, placed by the midpoint of the eyes and by the mouth."""
-    between, down = axis_of(points)
+    between, down = axis_of(landmarks)
     x, y = between + down * ((SIZE[1] - 1) / 2 - EYE_LINE) / (MOUTH_LINE - EYE_LINE)
     step = math.hypot(*down) / (MOUTH_LINE - EYE_LINE)
-    return Window(float(x), float(y), max(step, 1e-3), roll_of(points), SIZE)
+    return Window(float(x), float(y), max(step, 1e-3), roll_of(landmarks), SIZE)
 
 
-def arcface_window(points: Array) -> Window:
+def arcface_window(landmarks: Array) -> Window:
     """The similarity that takes the points nearest to the ArcFace template.
 
     The mouth counts twice, as its two corners would.
     """
-    found, wanted = (np.asarray(p)[[0, 1, 2, 3, 3]] @ (1, 1j) for p in (points, ARCFACE))
+    found, wanted = (np.asarray(p)[[0, 1, 2, 3, 3]] @ (1, 1j) for p in (landmarks, ARCFACE))
     centred = found - found.mean()
     spread = np.vdot(centred, centred).real
     # The corners lie 14.6 px to each side of the mouth, which the least squares would also see.

@@ -13,10 +13,12 @@ MASKS = {12: 3, 25: 5, 50: 7, 100: 11}
 """The mask's side for each sampling, which leaves 10, 21, 44 or 90 values a side."""
 
 
-def nose_window(points: Array) -> Window:
+def nose_window(landmarks: Array) -> Window:
     """The 100x100 window on the nose, of a face scaled to about the paper's size."""
-    step = 2.6 * math.hypot(*axis_of(points)[1]) / WINDOW
-    return Window(points[2, 0], points[2, 1], max(step, 1e-3), roll_of(points), (WINDOW, WINDOW))
+    step = 2.6 * math.hypot(*axis_of(landmarks)[1]) / WINDOW
+    return Window(
+        landmarks[2, 0], landmarks[2, 1], max(step, 1e-3), roll_of(landmarks), (WINDOW, WINDOW)
+    )
 
 
 def mask(side: int) -> Array:

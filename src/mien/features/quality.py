@@ -13,12 +13,12 @@ LEAST_DETAIL = 0.225
 """Below this lie faces blurred by about 7% of the way from their eyes to their mouth, or more."""
 
 
-def detail(picture: Picture, points: Array) -> float:
+def detail(picture: Picture, landmarks: Array) -> float:
     """The curvature of the aligned face's grey levels at a fine scale over that at a coarser one.
 
     The ratio does not depend on light or contrast, and falls as the face is blurred.
     """
-    grey = picture.cut(embedding_window(points))[14:58, 10:46].sum(2, dtype=np.float32)
+    grey = picture.cut(embedding_window(landmarks))[14:58, 10:46].sum(2, dtype=np.float32)
     grey = grey[:-1, :-1] + grey[1:, :-1] + grey[:-1, 1:] + grey[1:, 1:]  # noise is not detail
 
     def ratio(rows: Array) -> float:
@@ -34,4 +34,4 @@ def flaw(picture: Picture, face: Face) -> str | None:
     """Why a face should not stand for its person, or None."""
     if face.size < SMALLEST:
         return f"too small: {int(face.size)} pixels, where {SMALLEST} are needed"
-    return "too blurred" if detail(picture, face.points) < LEAST_DETAIL else None
+    return "too blurred" if detail(picture, face.landmarks) < LEAST_DETAIL else None

@@ -6,9 +6,9 @@ Places on the finest grid are in its own pixels, with (0, 0) at the centre of th
 import numpy as np
 from PIL import Image
 
-from mien.faces import Array, Face, box_from_points
+from mien.faces import Array, Face, box_from_landmarks
 from mien.media.pictures import Picture
-from mien.weights import Model
+from mien.weights import OnnxNetwork
 
 WIDTH, HEIGHT = 48, 36
 ITERATIONS = 10
@@ -91,7 +91,7 @@ def read_eyes(outputs: Array) -> tuple[Array, float]:
 
 
 def iterate(
-    model: Model, grids: Array, iterations: int, state: Array | None = None
+    model: OnnxNetwork, grids: Array, iterations: int, state: Array | None = None
 ) -> list[list[Array]]:
     """After each iteration, the state and the outputs at the three resolutions.
 
@@ -107,13 +107,13 @@ def iterate(
     return steps
 
 
-def colours_of(model: Model) -> int:
+def colours_of(model: OnnxNetwork) -> int:
     """1 for a network of grey pictures, 3 for one of colour pictures."""
     return int(model.inputs["X0"][1] or 1)
 
 
 def search(
-    model: Model, picture: Picture, iterations: int = ITERATIONS, state: Array | None = None
+    model: OnnxNetwork, picture: Picture, iterations: int = ITERATIONS, state: Array | None = None
 ) -> tuple[Face, Array]:
     """The one face, and the state to carry to the next frame.
 
@@ -124,5 +124,5 @@ def search(
     places, confidence = read_eyes(finest[0])
     eyes = places * steps + origin
     x, y = eyes[1] - eyes[0]
-    points = np.vstack([eyes, eyes.mean(0) + np.outer((0.6, 1.08), (-y, x))])
-    return Face.of(box_from_points(points), points, confidence if x > 0 else 0.0), state
+    landmarks = np.vstack([eyes, eyes.mean(0) + np.outer((0.6, 1.08), (-y, x))])
+    return Face.of(box_from_landmarks(landmarks), landmarks, confidence if x > 0 else 0.0), state

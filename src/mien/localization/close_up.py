@@ -8,7 +8,7 @@ from mien.faces import MIRRORED, Array, Box, Face, Point, roll_of
 from mien.localization.geometry import CLOSE_UP, box_window
 from mien.media.pictures import Picture
 from mien.media.windows import Window
-from mien.weights import Model
+from mien.weights import OnnxNetwork
 
 BATCH = 16
 CLOSE_ZOOM = 1.4
@@ -23,17 +23,17 @@ class Sighting(NamedTuple):
     These are plain numbers, since for a few faces NumPy's calls cost more than the arithmetic.
     """
 
-    points: list[Point]
+    landmarks: list[Point]
     box: Box
     logit: float
 
     def face(self, confidence: float) -> Face:
         """This as a result."""
-        return Face.of(self.box, self.points, confidence)
+        return Face.of(self.box, self.landmarks, confidence)
 
     def close_window(self) -> Window:
         """The window for a close look, in which the face is upright."""
-        return box_window(self.box, CLOSE_ZOOM, roll_of(self.points))
+        return box_window(self.box, CLOSE_ZOOM, roll_of(self.landmarks))
 
     def suits(self, window: Window) -> bool:
         """Whether the face was about upright, and in the middle of a window."""
@@ -43,7 +43,7 @@ class Sighting(NamedTuple):
 
 
 def look(
-    model: Model, picture: Picture, windows: Sequence[Window], mirrored: int = 0
+    model: OnnxNetwork, picture: Picture, windows: Sequence[Window], mirrored: int = 0
 ) -> list[Sighting]:
     """What each window shows. The first `mirrored` are averaged with their mirror images."""
     sightings = []
@@ -53,14 +53,14 @@ def look(
     return sightings
 
 
-def read(model: Model, windows: Sequence[Window], pixels: Array) -> list[Sighting]:
+def read(model: OnnxNetwork, windows: Sequence[Window], pixels: Array) -> list[Sighting]:
     """What some windows show, given their pixels as `Picture.cuts` makes them."""
-    points, boxes, logits = (each.tolist() for each in model(pixels))
+    landmarks, boxes, logits = (each.tolist() for each in model(pixels))
     sightings = []
     for n, window in enumerate(windows):
-        marks, logit, (left, top, right, bottom) = points[n], logits[n], boxes[n]
+        marks, logit, (left, top, right, bottom) = landmarks[n], logits[n], boxes[n]
         if (twin := len(windows) + n) < len(pixels):
-            pairs = zip(marks, (points[twin][k] for k in MIRRORED), strict=True)
+            pairs = zip(marks, (landmarks[twin][k] for k in MIRRORED), strict=True)
             marks = [((x + CLOSE_UP - 1 - u) / 2, (y + v) / 2) for (x, y), (u, v) in pairs]
             logit = (logit + logits[twin]) / 2
         *marks, (x, y) = window.to_picture([*marks, ((left + right) / 2, (top + bottom) / 2)])

@@ -9,14 +9,14 @@ import numpy as np
 from PIL import Image
 
 from mien import weights
-from mien.errors import ModelError
+from mien.errors import ModelError, OptionError
 from mien.faces import (
     Array,
     Face,
-    distinct,
+    nms,
 )
 from mien.localization import behnke, wide
-from mien.localization.examination import examine
+from mien.localization.verification import examine
 from mien.media.images import Source, load
 from mien.media.pictures import Picture
 from mien.media.windows import Window
@@ -45,9 +45,9 @@ class Locator:
 
     def __post_init__(self) -> None:
         if not 8 <= self.min_face < math.inf:
-            raise ValueError(f"expected a smallest face of 8 pixels or more, got {self.min_face}")
+            raise OptionError(f"expected a smallest face of 8 pixels or more, got {self.min_face}")
         if not 0 <= self.min_confidence <= 1:
-            raise ValueError(f"expected a least confidence from 0 to 1, got {self.min_confidence}")
+            raise OptionError(f"expected a least confidence from 0 to 1, got {self.min_confidence}")
         if (own := self.own) and own.role not in ("wide", "close-up", "behnke"):
             raise ModelError(f"{own.path} is not a locator made by `mien train`")
 
@@ -62,7 +62,7 @@ class Locator:
         )
 
     @property
-    def own(self) -> weights.Model | None:
+    def own(self) -> weights.OnnxNetwork | None:
         """The network that was asked for instead of a default one."""
         if self.locator is None:
             return None
@@ -77,7 +77,7 @@ class Locator:
         """Whether the paper's network does the whole search."""
         return (own := self.own) is not None and own.role == "behnke"
 
-    def model(self, role: str) -> weights.Model:
+    def model(self, role: str) -> weights.OnnxNetwork:
         """The network for one stage."""
         return own if (own := self.own) and own.role == role else weights.shipped(role)
 
@@ -105,7 +105,7 @@ class Locator:
             large = max(right - left, bottom - top) >= self.min_face
             return large and face.confidence >= self.min_confidence and min(x2 - x1, y2 - y1) > 1
 
-        faces = distinct([face for face in found if counts(face)])
+        faces = nms([face for face in found if counts(face)])
         return [replace(face, box=picture.clip(face.box)) for face in faces]
 
     def upright(self, picture: Picture, min_face: float) -> list[Face]:
@@ -134,7 +134,7 @@ class Locator:
         return [
             Face.of(
                 np.sort(back([face.box[:2], face.box[2:]]), 0).ravel(),
-                back(face.marks),
+                back(face.landmark_xy),
                 face.confidence,
             )
             for face in self.upright(Picture(image), min_face)

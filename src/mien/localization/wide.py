@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 from PIL import Image
 
-from mien.faces import Array, box_sides, boxes_around, logistic, overlaps
+from mien.faces import Array, box_sides, boxes_around, iou, sigmoid
 from mien.localization import geometry
 from mien.media.pictures import Picture
 
@@ -56,7 +56,7 @@ def propose(
     answers, places = (np.concatenate(part, dtype=float) for part in zip(*found, strict=True))
     centres = places[:, :2] - 0.5 + answers[:, 1:3] * places[:, 2:]
     sides = geometry.BOX_UNIT * places[:, 2:] * np.exp(answers[:, 3:])
-    boxes, scores = merge(boxes_around(centres, sides), logistic(answers[:, 0]))
+    boxes, scores = merge(boxes_around(centres, sides), sigmoid(answers[:, 0]))
     large = box_sides(boxes).max(1) >= 0.75 * min_face
     return boxes[large], scores[large]
 
@@ -79,7 +79,7 @@ def merge(boxes: Array, scores: Array) -> tuple[Array, Array]:
     boxes, scores = boxes[order], scores[order]
     merged, peaks = [boxes[:0]], [scores[:0]]
     while len(boxes):
-        fits = overlaps(boxes[:BLOCK], boxes)
+        fits = iou(boxes[:BLOCK], boxes)
         apart, free, rows, blobs = fits < 0.35, np.ones(len(boxes), bool), [], []
         for row in range(len(fits)):
             if free[row]:

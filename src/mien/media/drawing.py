@@ -49,7 +49,7 @@ def draw(image: Source, faces: Sequence[Face]) -> Image.Image:
         colour = NAMED if face.name is not None else FOUND if face.candidate is None else UNKNOWN
         line = max(1, round(face.size / 70), round(max(canvas.size) / 700))
         pen.rectangle(face.box, outline=colour, width=line)
-        for point in face.points.tolist():
+        for point in face.landmarks.tolist():
             pen.circle(point, max(1, face.size / 70), fill=colour)
         if text := caption(face):
             font = font_for(text, max(11, round(face.size / 7), round(max(canvas.size) / 70)))

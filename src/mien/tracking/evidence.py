@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mien.faces import Array, Face, axis_of
-from mien.features.extractors import unit
+from mien.features.crops import Crop
+from mien.features.embedders import unit
 from mien.features.quality import LEAST_DETAIL, detail
+from mien.matching.matcher import Match, Matcher
 from mien.media.pictures import Picture
-from mien.recognition.crops import Crop
-from mien.recognition.matcher import Match, Matcher
 
 VIEWS = 8
 ALIKE = 0.9
@@ -27,9 +27,9 @@ class View:
 
 def quality(picture: Picture, face: Face) -> float:
     """High for a face that is sure, large, sharp and turned toward the camera."""
-    points = face.points
-    facing = np.hypot(*(points[1] - points[0])) / max(np.hypot(*axis_of(points)[1]), 1e-6)
-    sharpness = (detail(picture, points) - LEAST_DETAIL) / 0.1 + 0.4
+    landmarks = face.landmarks
+    facing = np.hypot(*(landmarks[1] - landmarks[0])) / max(np.hypot(*axis_of(landmarks)[1]), 1e-6)
+    sharpness = (detail(picture, landmarks) - LEAST_DETAIL) / 0.1 + 0.4
     shares = np.clip([face.size / 64, facing / 0.8, sharpness], 0.25, 1)
     return face.confidence * float(shares.prod())
 

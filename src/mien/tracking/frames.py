@@ -6,13 +6,13 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Unpack
 
-from mien.errors import ImageError
+from mien.errors import ImageError, OptionError
 from mien.faces import Array, Face
+from mien.gallery.gallery import Gallery
 from mien.localization.locator import Locator, Search
+from mien.matching.calibration import FALSE_ACCEPT_RATE, check_rate
 from mien.media.pictures import Picture
 from mien.media.video import Video, stills
-from mien.recognition.calibration import FALSE_ACCEPT_RATE, check_rate
-from mien.recognition.gallery import Gallery
 from mien.tracking.tracker import Tracker
 
 
@@ -49,9 +49,9 @@ def track(
     """
     check_rate(false_accept_rate)
     if not 0 < fps < math.inf:
-        raise ValueError(f"expected a frame rate above 0, got {fps}")
+        raise OptionError(f"expected a frame rate above 0, got {fps}")
     if (locator := Locator(**search)).rotate:
-        raise ValueError("rotate is for photos; a video is turned as its file says")
+        raise OptionError("rotate is for photos; a video is turned as its file says")
     tracker = Tracker(locator, gallery.matcher() if gallery else None, false_accept_rate)
 
     def frames() -> Generator[Frame, None, None]:

@@ -4,13 +4,13 @@ from itertools import count
 
 import numpy as np
 
-from mien.faces import Array, Face, boxes_of, coverings, logistic, overlaps
+from mien.comparison import default_matcher
+from mien.faces import Array, Face, boxes_of, coverings, iou, sigmoid
 from mien.localization import behnke, close_up
 from mien.localization.geometry import box_window
 from mien.localization.locator import Locator
+from mien.matching.matcher import Matcher
 from mien.media.pictures import Picture
-from mien.recognition.comparison import default_matcher
-from mien.recognition.matcher import Matcher
 from mien.tracking.evidence import View, best_different, quality
 from mien.tracking.template import Template
 from mien.tracking.tracks import Likeness, Track, pattern
@@ -91,7 +91,7 @@ class Tracker:
 
     def view(self, face: Face) -> View:
         """Describe a sighting."""
-        vector = self.matcher.features(self.picture, face.points[None])[0]
+        vector = self.matcher.features(self.picture, face.landmarks[None])[0]
         return View(vector, quality(self.picture, face))
 
     def is_due(self, track: Track) -> bool:
@@ -111,10 +111,10 @@ class Tracker:
         found, windows = self.look(changed)
         faces = {track: found.get(track, track.face) for track in tracks if track.visible}
         if len(faces) > 1:
-            self.part(faces)
+            self.separate(faces)
         for track, window in zip(changed, windows, strict=True):
             if track.visible:
-                self.carry_on(track, found[track], window)
+                self.update(track, found[track], window)
                 track.template = Template.of(self.pixels, found[track])
         return not all(track.visible for track in tracks)
 
@@ -129,7 +129,7 @@ class Tracker:
             better = box_window(seen.box)
             if max(abs(better.x - window.x), abs(better.y - window.y)) > FAR * better.step:
                 (seen,) = close_up.look(network, self.picture, [better])
-            found[track] = face = seen.face(logistic(0.7 * seen.logit + 2))  # it was one just now
+            found[track] = face = seen.face(sigmoid(0.7 * seen.logit + 2))  # it was one just now
             track.visible = (
                 0 <= better.x < self.picture.size[0]
                 and 0 <= better.y < self.picture.size[1]
@@ -138,20 +138,20 @@ class Tracker:
             )
         return found, pixels
 
-    def part(self, faces: dict[Track, Face]) -> None:
+    def separate(self, faces: dict[Track, Face]) -> None:
         """Where two tracks have met on one face, leave it to the one that it looks like."""
         tracks, boxes = list(faces), boxes_of(list(faces.values()))
-        for pair in np.argwhere(np.triu(overlaps(boxes, boxes) > 0.1, 1)):
+        for pair in np.argwhere(np.triu(iou(boxes, boxes) > 0.1, 1)):
             first, second = (tracks[n] for n in pair)
             first.look = second.look = None  # so that both are checked
-            apart = np.abs(faces[first].points - faces[second].points).mean()
+            apart = np.abs(faces[first].landmarks - faces[second].landmarks).mean()
             if first.visible and second.visible and apart < 0.15 * faces[first].size:
                 view = self.view(faces[first])
                 min(
                     first, second, key=lambda track: track.likeness(view, self.matcher)[1]
                 ).visible = False
 
-    def carry_on(self, track: Track, face: Face, pixels: Array) -> None:
+    def update(self, track: Track, face: Face, pixels: Array) -> None:
         """Move a track, unless the face has changed abruptly into another."""
         look = look_of(pixels)
         steadiness, track.look = 0 if track.look is None else look @ track.look, look
@@ -187,7 +187,7 @@ class Tracker:
         if (new := free(boxes)).any():
             found = self.locator.examine(self.picture, boxes[new], scores[new])
             faces = self.locator.wanted(found, self.picture)
-            self.welcome([face for face in faces if free(boxes_of([face]))[0]])
+            self.associate([face for face in faces if free(boxes_of([face]))[0]])
 
     def carry(self) -> None:
         """Go on with Behnke's network from the frame before, or afresh if it loses the face."""
@@ -201,13 +201,13 @@ class Tracker:
             self.state = state if faces else None
         for track in self.tracks:
             if track.visible and faces and track.is_near(faces[0], self.now):
-                self.carry_on(track, faces[0], self.picture.cut(track.window(self.now)))
+                self.update(track, faces[0], self.picture.cut(track.window(self.now)))
                 faces = [] if track.visible else faces
             else:
                 track.visible = False
-        self.welcome(faces)
+        self.associate(faces)
 
-    def welcome(self, faces: list[Face]) -> None:
+    def associate(self, faces: list[Face]) -> None:
         """Give each face the lost track that it fits best, or a new one."""
         views = [self.view(face) for face in faces]
         fits = []

@@ -8,8 +8,8 @@ import numpy as np
 
 from mien.faces import Array, Face, roll_of
 from mien.localization.geometry import box_window
+from mien.matching.matcher import Matcher
 from mien.media.windows import Window
-from mien.recognition.matcher import Matcher
 from mien.tracking.evidence import Evidence, View
 from mien.tracking.template import Template
 
@@ -37,7 +37,7 @@ def pattern(pixels: Array, step: int) -> Array:
 
 def middle(face: Face) -> complex:
     """The mean of a face's points, as x + iy."""
-    return sum(starmap(complex, face.marks)) / 4
+    return sum(starmap(complex, face.landmark_xy)) / 4
 
 
 @dataclass(eq=False)
@@ -66,7 +66,7 @@ class Track:
 
     def window(self, now: float) -> Window:
         """Where to look for it."""
-        drift, roll = self.drift(now), min(max(roll_of(self.face.marks), -0.8), 0.8)
+        drift, roll = self.drift(now), min(max(roll_of(self.face.landmark_xy), -0.8), 0.8)
         return box_window(self.face.moved(drift.real, drift.imag).box, 1, roll)
 
     def unchanged(self, pixels: Array, now: float) -> Face | None:
@@ -80,7 +80,10 @@ class Track:
         """Take a new sighting: at once if the face has moved, and gradually if it has not."""
         if self.visible:
             old = self.face
-            shifts = [(x - u, y - v) for (x, y), (u, v) in zip(face.marks, old.marks, strict=True)]
+            shifts = [
+                (x - u, y - v)
+                for (x, y), (u, v) in zip(face.landmark_xy, old.landmark_xy, strict=True)
+            ]
             travel = middle(face) - middle(old)
             if now > self.seen:
                 self.speed = (self.speed + travel / (now - self.seen)) / 2
@@ -92,7 +95,7 @@ class Track:
                 (0.6 * (side + gain * shift) + 0.4 * new for side, shift, new in sides),
                 (
                     (u + gain * x, v + gain * y)
-                    for (u, v), (x, y) in zip(old.marks, shifts, strict=True)
+                    for (u, v), (x, y) in zip(old.landmark_xy, shifts, strict=True)
                 ),
                 face.confidence,
             )

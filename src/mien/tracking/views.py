@@ -7,16 +7,16 @@ from typing import Unpack
 
 import numpy as np
 
+from mien.comparison import default_matcher
 from mien.errors import FaceError
-from mien.features.extractors import unit
+from mien.features.crops import Crop
+from mien.features.embedders import unit
 from mien.features.quality import flaw
+from mien.gallery.photos import Photo, Pick, check_pick, subject_of
 from mien.localization.locator import Search
+from mien.matching.calibration import FALSE_ACCEPT_RATE
 from mien.media.pictures import Picture
 from mien.media.video import Video
-from mien.recognition.calibration import FALSE_ACCEPT_RATE
-from mien.recognition.comparison import default_matcher
-from mien.recognition.crops import Crop
-from mien.recognition.photos import Photo, Pick, check_pick, subject_of
 from mien.tracking.evidence import View, best_different, quality
 from mien.tracking.frames import track
 
@@ -56,7 +56,7 @@ def best_views(video: Video, *, pick: Pick | None = None, **search: Unpack[Searc
             subjects.append(current.setdefault(face.track, Subject()))
         subject = current[face.track]
         view = View(
-            matcher.features(picture, face.points[None])[0],
+            matcher.features(picture, face.landmarks[None])[0],
             quality(picture, face),
             Crop.of(picture, face),
         )

@@ -17,7 +17,7 @@ WORTH_SHARING = 150_000
 """For fewer input values than this, waking other threads takes longer than it saves."""
 
 
-class Model:
+class OnnxNetwork:
     """An ONNX network, which threads may share. Its session opens on first use."""
 
     def __init__(self, path: Path) -> None:
@@ -80,18 +80,18 @@ class Model:
 
 
 @lru_cache(16)
-def shipped(name: str) -> Model:
+def shipped(name: str) -> OnnxNetwork:
     """The shipped network of this name."""
-    return Model(FOLDER / f"{name}.onnx")
+    return OnnxNetwork(FOLDER / f"{name}.onnx")
 
 
 @lru_cache(8)
-def at_version(path: Path, version: object) -> Model:
-    """One `Model` for each version of a file."""
-    return Model(path)
+def at_version(path: Path, version: object) -> OnnxNetwork:
+    """One `OnnxNetwork` for each version of a file."""
+    return OnnxNetwork(path)
 
 
-def from_file(file: str | os.PathLike[str]) -> Model:
+def from_file(file: str | os.PathLike[str]) -> OnnxNetwork:
     """The user's network, read again if the file has changed."""
     path = Path(file).absolute()
     if not path.is_file():

@@ -1,0 +1,1 @@
+"""One function over many files, on threads, processes or a Dask cluster."""

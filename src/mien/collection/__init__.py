@@ -1,1 +1,0 @@
-"""Work through many files: in parallel, resumably, and into folders of results."""

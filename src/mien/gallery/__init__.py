@@ -1,0 +1,1 @@
+"""Enrolment, scanning, labels, search and export."""

@@ -1,1 +1,0 @@
-"""Name faces: the RBF network, its calibration, the gallery, and grouping."""

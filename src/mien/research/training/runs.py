@@ -1,0 +1,122 @@
+"""A whole run for each network: train, keep a checkpoint, export, and quantise."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from mien import weights
+from mien.faces import Array
+from mien.features.embedders import DifferenceOfGaussians, Embedder, Embedding
+from mien.gallery.strangers import read_strangers
+from mien.localization.locator import Locator
+from mien.matching import calibration
+from mien.media.images import Source
+from mien.media.pictures import Picture
+from mien.research.training import behnke, export, loop, people
+from mien.research.training.close_up import CloseUpRecipe
+from mien.research.training.embedding import EmbeddingRecipe
+from mien.research.training.wide import WideRecipe
+from mien.threads import threads
+
+log = logging.getLogger(__name__)
+
+STEPS = {"wide": 28_000, "close-up": 12_000, "embedding": 12_000}
+SAMPLE_BATCHES = 8
+
+
+def prepare(out: Path, seed: int) -> None:
+    """Make the output folder, and set PyTorch up."""
+    out.mkdir(parents=True, exist_ok=True)
+    torch.set_num_threads(threads())
+    torch.set_flush_denormal(True)
+    torch.manual_seed(seed)
+
+
+def recipe_for(name: str, data: Path, locator: Locator) -> loop.Recipe:
+    """Load a default network's data. The later stages learn from the `locator`'s earlier ones."""
+    log.info("reading the training data")
+    if name == "wide":
+        return WideRecipe(data)
+    if name == "embedding":
+        return EmbeddingRecipe(data, locator.model("close-up"))
+    eager = replace(locator, min_confidence=0.2)
+    return CloseUpRecipe(data, lambda image: eager.propose(Picture(image), eager.min_face)[0])
+
+
+def finish(recipe: loop.Recipe, name: str, out: Path) -> Path:
+    """Write NAME.pt in half precision and NAME.onnx in int8, and return the latter's path."""
+    loop.save_half(recipe, out / f"{name}.pt")
+    samples = [recipe.batch(np.random.default_rng(number))[0] for number in range(SAMPLE_BATCHES)]
+    export.write(recipe.network, name, samples, path := out / f"{name}.onnx")
+    return path
+
+
+def train(
+    name: str,
+    data: Path,
+    out: Path,
+    steps: int | None,
+    seed: int,
+    start: Path | None,
+    locator: Locator,
+) -> Path:
+    """Train `wide`, `close-up` or `embedding` on the sets under `data`."""
+    prepare(out, seed)
+    recipe = recipe_for(name, data, locator)
+    if start:
+        loop.load_weights(recipe, start)
+    loop.fit(recipe, STEPS[name] if steps is None else steps, seed, out / f"{name}.resume")
+    path = finish(recipe, name, out)
+    if name == "embedding":
+        calibrate(
+            Embedding(weights.from_file(path)), data, path.with_suffix(".calibration.npz"), locator
+        )
+    return path
+
+
+def train_behnke(
+    labelled: Sequence[tuple[Source, Array]],
+    out: Path,
+    steps: int | None,
+    seed: int,
+    start: Path | None,
+    optimiser: behnke.Optimiser,
+    colours: int,
+) -> Path:
+    """Train Behnke's network on pictures whose eyes are known."""
+    prepare(out, seed)
+    examples = behnke.Examples.read(labelled, colours)
+    return behnke.train(examples, optimiser, steps, seed, out / "behnke.onnx", start)
+
+
+def calibrate(features: Embedder, data: Path, path: Path, locator: Locator) -> None:
+    """Write the background and calibration of some features, from the people set aside."""
+    split = people.split(data)
+    albums = [paths[:1] for paths in split.strangers.values()] + list(split.validation.values())
+    faces, _ = read_strangers(albums, features, locator, "central", most=None)
+    persons, vectors = (
+        np.array([number for number, _ in faces]),
+        np.array([entry.vector for _, entry in faces]),
+    )
+    profiles = [photo.pixels for photo in people.turned_faces(data, held_out=True, largest=112)]
+    turned, _ = read_strangers(profiles, features, locator, "central", most=None)
+    sample = calibration.Sample(vectors, persons, np.ones(len(faces), bool))
+    fitted = calibration.save(
+        path,
+        features.key,
+        sample,
+        np.array([entry.vector for _, entry in turned]).reshape(-1, vectors.shape[1]),
+    )
+    log.info("%s from %d faces: %s", path.name, len(faces), fitted)
+
+
+def calibrate_shipped(data: Path, out: Path, locator: Locator) -> Path:
+    """Calibrate the shipped embedding and the difference of Gaussians again."""
+    out.mkdir(parents=True, exist_ok=True)
+    for features in (Embedding(weights.shipped("embedding")), DifferenceOfGaussians()):
+        calibrate(features, data, out / features.calibration_file.name, locator)
+    return out
