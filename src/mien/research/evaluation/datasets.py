@@ -57,8 +57,11 @@ def pointed(path: Path, landmarks: Array) -> Scene:
     return Scene(path, box_from_landmarks(landmarks), landmarks, complete=False)
 
 
-def wider(folder: Path, split: str) -> list[Scene]:
-    """WIDER FACE's `train` or `val` scenes that are present, with points where there are any."""
+def wider(folder: Path, split: str, flat: Path | None = None) -> list[Scene]:
+    """WIDER FACE's `train` or `val` scenes that are present, with points where there are any.
+
+    With `flat`, the pictures are looked for in that one folder.
+    """
     from scipy.io import loadmat
 
     labels = loadmat(need(folder / "wider_face_split" / f"wider_face_{split}.mat"))
@@ -66,7 +69,7 @@ def wider(folder: Path, split: str) -> list[Scene]:
     columns = (labels[key][:, 0] for key in ("event_list", "file_list", "face_bbx_list"))
     for (event,), names, box_lists in zip(*columns, strict=True):
         for (name,), sides in zip(names[:, 0], box_lists[:, 0], strict=True):
-            path = folder / f"WIDER_{split}" / "images" / event / f"{name}.jpg"
+            path = (flat or folder / f"WIDER_{split}" / "images" / event) / f"{name}.jpg"
             if path.exists():
                 sides = sides[(sides[:, 2:] > 0).all(1)].astype(float)
                 boxes = np.hstack([sides[:, :2], sides[:, :2] + sides[:, 2:]]) - 0.5
@@ -109,11 +112,11 @@ def five_point(folder: Path) -> list[Scene]:
     return scenes
 
 
-def lfpw(folder: Path) -> list[Scene]:
-    """LFPW with the 68 points of 300-W, which count pixels from 1."""
+def lfpw(folder: Path, suffix: str = ".png") -> list[Scene]:
+    """LFPW, Helen or AFW with the 68 points of 300-W, which count pixels from 1."""
     scenes = []
-    for labels in files(folder, "*/*.pts"):
-        if (path := labels.with_suffix(".png")).exists():
+    for labels in files(folder, "**/*.pts"):
+        if (path := labels.with_suffix(suffix)).exists():
             marks = np.array(rows(labels)[3:71], float) - 1
             parts = [marks[36:42], marks[42:48], marks[[30]], marks[[48, 54]]]
             scenes.append(pointed(path, np.array([[part.mean(0) for part in parts]])))
