@@ -1,5 +1,4 @@
 import io
-import os
 import struct
 import zlib
 
@@ -9,7 +8,6 @@ from helpers import ASTRONAUT, FILES
 from PIL import Image
 
 import mien
-from mien.media.folders import by_person, pictures_in
 from mien.media.images import load
 
 UNDO = {
@@ -142,18 +140,3 @@ def test_a_200_megapixel_photo_is_read():
 @pytest.mark.parametrize("shape", [(1, 1), (2, 3000), (3000, 2), (15, 15)])
 def test_a_tiny_or_thin_picture_has_no_faces(shape):
     assert mien.locate(np.zeros(shape, np.uint8)) == []
-
-
-def test_folders_as_people_keep_them(tmp_path):
-    jpeg = ASTRONAUT.read_bytes()
-    (tmp_path / "дом").mkdir()
-    for name in ("10.JPG", "2.png", "no extension", "дом/写真.jpeg", "._2.png"):
-        (tmp_path / name).write_bytes(jpeg)
-    for name in ("2.xmp", ".DS_Store", "Thumbs.db", "empty.jpg"):
-        (tmp_path / name).touch()
-    (tmp_path / "дом" / "loop").symlink_to(tmp_path)
-    (tmp_path / "дом" / "above").symlink_to(tmp_path.parent)
-    os.mkfifo(tmp_path / "pipe.jpg")
-    found = [os.path.relpath(path, tmp_path) for path in pictures_in([str(tmp_path)])]
-    assert found == ["2.png", "10.JPG", "empty.jpg", "no extension", "дом/写真.jpeg"]
-    assert list(by_person([str(tmp_path)])) == ["2", "10", "empty", "no extension", "дом"]

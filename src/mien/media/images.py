@@ -105,6 +105,16 @@ def open_header(file: IO[bytes]) -> Image.Image:
     )
 
 
+def has_picture(path: str) -> bool:
+    """Whether a file starts like a picture."""
+    try:
+        with open(path, "rb") as file:
+            open_header(file)
+    except (ImageError, OSError, ValueError):
+        return False
+    return True
+
+
 def from_file(file: IO[bytes], min_face: float) -> Picture:
     """Decode a file."""
     image = open_header(file)

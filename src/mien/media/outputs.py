@@ -1,18 +1,51 @@
 """Write results into a folder without ever replacing a file."""
 
 import io
+import json
+import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import count
 from pathlib import Path, PurePath
 
 from mien.faces import Face
 
+COPIES = ".mien-copies"
+"""A list of the files that mien wrote into a folder: a JSON line of name and size for each."""
+
+DEVICES = re.compile(r"(?i)^(con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[0-9¹²³])(?= *(\.|$))")
+"""Names that Windows keeps for devices, whatever suffix follows."""
+
 
 def file_name(text: str) -> str:
     """Text as one visible file name that every system takes."""
-    safe = re.sub(r'[<>:"/\\|?*\x00-\x1f\ud800-\udfff]|^\.|[. ]$', "_", text)
-    return safe.encode()[:180].decode(errors="ignore") or "_"
+    short = re.sub("[\ud800-\udfff]", "_", text).encode()[:180].decode(errors="ignore")
+    return DEVICES.sub(r"\1_", re.sub(r'[<>:"/\\|?*\x00-\x1f]|^\.|[. ]\Z', "_", short)) or "_"
+
+
+def is_within(real: str, folders: Iterable[str]) -> bool:
+    """Whether a real path is one of these folders, or lies in one."""
+    path = os.path.normcase(os.path.join(real, ""))
+    return any(path.startswith(os.path.normcase(os.path.join(each, ""))) for each in folders)
+
+
+def note_copy(path: Path, inputs: Iterable[str | PurePath]) -> None:
+    """Remember that mien wrote this file, if it lies among the `inputs` of the run."""
+    if is_within(os.path.realpath(path.parent), map(os.path.realpath, inputs)):
+        with (path.parent / COPIES).open("a", encoding="ascii") as file:
+            file.write(json.dumps([path.name, path.stat().st_size]) + "\n")
+
+
+def copies_in(folder: str) -> set[tuple[str, int]]:
+    """The name and size of each file that mien noted in a folder."""
+    copies, path = set(), Path(folder, COPIES)
+    with suppress(OSError):
+        for line in path.read_bytes().splitlines() if path.is_file() else ():
+            with suppress(ValueError, TypeError):  # a line that a kill cut off
+                name, size = json.loads(line)
+                copies.add((name, size))
+    return copies
 
 
 def names_like(folder: Path, stem: str, suffix: str) -> Iterator[Path]:
@@ -25,12 +58,14 @@ class Outputs:
     """A folder in which each output gets a file of its own.
 
     A file from before that has just the same content is taken as written, so that repeating a
-    command does not pile up copies.
+    command does not pile up copies. If the folder lies among the run's `inputs`, its new files
+    are noted, so that no later run takes them for originals.
     """
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, inputs: Iterable[str | PurePath] = ()) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self.folder = folder
+        self.folder, real = folder, os.path.realpath(folder)
+        self.inputs = [each for each in inputs if is_within(real, [os.path.realpath(each)])]
         self.names: dict[tuple[str, str], Iterator[Path]] = {}
         self.taken: set[str] = set()
 
@@ -47,6 +82,8 @@ class Outputs:
                 same = path.is_file() and 0 < path.stat().st_size == len(content)
                 if not (same and path.read_bytes() == content):
                     continue
+            else:
+                note_copy(path, self.inputs)
             break
         self.taken.add(path.name)
         return path
