@@ -23,7 +23,7 @@ def recorded(
     frames: Iterator[tracking.Frame], source: str, folder: Path, fps: float
 ) -> Generator[tracking.Frame, None, None]:
     """Pass frames on, and write them annotated as a video in `folder`."""
-    from mien.media.recording import Recording, suffix_for
+    from mien.media.recording import Recording, h264_suffix_for
 
     original, recording = Path(source) if os.path.isfile(source) else None, None
     with ExitStack() as stack:
@@ -32,9 +32,9 @@ def recorded(
                 image = drawing.draw(frame.image, frame.faces)
                 if recording is None:
                     path = Outputs(folder).write(
-                        Path(source).absolute().stem, suffix_for(original), b""
+                        Path(source).absolute().stem, h264_suffix_for(original), b""
                     )
-                    recording = stack.enter_context(Recording(path, image.size, original, fps))
+                    recording = stack.enter_context(Recording(path, original, fps, preview=True))
                     tell(f"writing {path}")
                 recording.write(image, frame.time)
             yield frame
