@@ -105,7 +105,7 @@ def test_names_and_paths_stay_text(cli, gallery, photos, tmp_path, monkeypatch):
     (row,) = csv.DictReader(
         io.StringIO(cli("identify", path, "--csv", "--gallery", gallery.path).out, newline="")
     )
-    assert (row["name"], row["path"]) == ('\'=HYPERLINK("x"), 李', f"'{path}")
+    assert (row["name"], row["path"]) == ('\'=HYPERLINK("x"), 李', "'@a\\x1b[2J\\r\nb.pgm")
     table = cli("identify", path, "--gallery", gallery.path).out
     assert "@a\\x1b[2J\\r\\nb.pgm" in table
     assert "李" in table
@@ -114,7 +114,7 @@ def test_names_and_paths_stay_text(cli, gallery, photos, tmp_path, monkeypatch):
 def test_a_path_that_is_not_utf_8(tmp_path):
     shutil.copy(HOPPER, os.fsdecode(bytes(tmp_path) + b"/caf\xe9.jpg"))
     for command in (["locate"], ["locate", "--csv"], ["enroll", "--name", "Grace"]):
-        assert b"caf\\udce9.jpg" in subprocess.check_output([*MIEN, *command, tmp_path])
+        assert b"caf\xe9.jpg" in subprocess.check_output([*MIEN, *command, tmp_path])
 
 
 def test_draw_replaces_nothing(cli, tmp_path):

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import sys
 import time
 import unicodedata
@@ -17,19 +18,40 @@ Record = dict[str, Any]
 BIDI = {chr(code) for code in (*range(0x202A, 0x202F), *range(0x2066, 0x206A))}
 
 
-def printable(text: str) -> str:
-    """Text with whatever a terminal would obey spelled out."""
+def prepare_streams() -> None:
+    """Make redirected output UTF-8, whatever the system's code page. For the program's start."""
+    for stream, errors in ((sys.stdout, "surrogateescape"), (sys.stderr, "backslashreplace")):
+        if not isinstance(stream, io.TextIOWrapper):
+            continue
+        if stream.isatty():
+            stream.reconfigure(errors="backslashreplace")
+        else:
+            stream.reconfigure(encoding="utf-8", errors=errors)
+
+
+def printable(text: str, keep: str = "", raw: bool | None = None) -> str:
+    """Text with whatever a terminal would obey spelled out, except the characters in `keep`.
+
+    The bytes of a path that are not UTF-8 stay `raw`, so that it can be opened, or else are spelled
+    as in a shell's $'...'. By default they stay if stdout is redirected and can pass them on.
+    """
     if text.isprintable():
         return text
-    return "".join(
-        ascii(c)[1:-1] if c in BIDI or unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") else c
-        for c in text
-    )
+    if raw is None:
+        raw = sys.stdout.errors == "surrogateescape" and os.name != "nt" and not sys.stdout.isatty()
+
+    def shown(c: str) -> str:
+        if "\udc80" <= c <= "\udcff":
+            return c if raw else f"\\x{ord(c) & 255:x}"
+        obeyed = c in BIDI or unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp")
+        return ascii(c)[1:-1] if obeyed and c not in keep else c
+
+    return "".join(map(shown, text))
 
 
 def tell(message: str) -> None:
     """Say something on stderr."""
-    print(f"mien: {printable(message)}", file=sys.stderr)
+    print(f"mien: {printable(message, raw=False)}", file=sys.stderr)
 
 
 def width_of(text: str) -> int:
@@ -43,11 +65,11 @@ def width_of(text: str) -> int:
 
 
 def inert(value: object) -> object:
-    """A CSV cell that no spreadsheet takes for a formula."""
-    risky = isinstance(value, str) and (
-        value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith(("\t", "\r"))
-    )
-    return f"'{value}" if risky else value
+    """A CSV cell that no spreadsheet takes for a formula, and no terminal for a command."""
+    if not isinstance(value, str):
+        return value
+    risky = value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith(("\t", "\r"))
+    return "'" * risky + printable(value, keep="\t\n")
 
 
 def csv_line(cells: Iterable[object]) -> str:

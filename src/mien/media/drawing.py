@@ -6,6 +6,7 @@ from functools import lru_cache
 from PIL import Image, ImageDraw, ImageFont
 
 from mien.faces import Face
+from mien.media.colours import in_srgb
 from mien.media.images import Source, load
 
 NAMED, UNKNOWN, FOUND = "#35d07f", "#ff9f1c", "#4cc9f0"
@@ -40,12 +41,21 @@ def caption(face: Face) -> str:
     return " ".join(words)
 
 
-def draw(image: Source, faces: Sequence[Face]) -> Image.Image:
-    """A copy of the picture, without its metadata, showing each face's box, points and name."""
-    canvas = load(image).image.copy()
+def draw(image: Source, faces: Sequence[Face], page: int | None = None) -> Image.Image:
+    """A copy of the picture in sRGB, without metadata, showing each face's box, points and name.
+
+    Of several pages it shows `page`, or else that of the first face, with the faces on it.
+    """
+    picture = load(image, page=page or (faces[0].page if faces else None))
+    return annotated(in_srgb(picture.image, picture.profile), faces, picture.page)
+
+
+def annotated(image: Image.Image, faces: Sequence[Face], page: int | None) -> Image.Image:
+    """A copy of some pixels with the faces of their page drawn in."""
+    canvas = image.copy()
     canvas.info.clear()
     pen = ImageDraw.Draw(canvas)
-    for face in faces:
+    for face in (face for face in faces if page is None or (face.page or page) == page):
         colour = NAMED if face.name is not None else FOUND if face.candidate is None else UNKNOWN
         line = max(1, round(face.size / 70), round(max(canvas.size) / 700))
         pen.rectangle(face.box, outline=colour, width=line)

@@ -2,49 +2,177 @@
 
 import io
 import os
+import re
+import stat
 import threading
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
-from functools import cache
-from typing import IO
+from contextlib import contextmanager, suppress
+from typing import IO, Any
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import Image
 
-from mien.errors import ImageError
+from mien.errors import ImageError, OptionError
 from mien.faces import Array
-from mien.media.pictures import Picture
+from mien.media import colours, decoders, extras, formats
+from mien.media.decoders import MAX_PIXELS, Decoder
+from mien.media.decoders import check_size as check_size
+from mien.media.pictures import Header, Picture
 
-Source = str | os.PathLike[str] | bytes | Image.Image | Array | Picture
+Source = str | os.PathLike[str] | bytes | IO[bytes] | Image.Image | Array | Picture
 
-MAX_PIXELS = 250_000_000
-FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "TIFF", "WEBP", "AVIF")
+SIGNATURES: dict[bytes, type[Decoder]] = {
+    rb"\xff\xd8\xff": decoders.Jpeg,
+    rb"\x89PNG\r\n\x1a\n": decoders.Png,
+    rb"....ftypcrx |FUJIFILMCCD-RAW|IIR[OS]|MMOR|IIU\0|II....HEAPCCDR|\0MRM": extras.Raw,
+    rb"....ftyp(avi[fs]|m[is]f1(....){1,5}avi[fs])": decoders.Avif,
+    rb"....ftyp(he[iv][cxms]|m[is]f1)": decoders.Heif,
+    rb"RIFF....WEBP": decoders.WebP,
+    rb"II[*+]\0|MM\0[*+]": decoders.Tiff,
+    rb"GIF8[79]a": decoders.Gif,
+    rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0": decoders.Bmp,
+    rb"P[1-6f]\s+[#\d]": decoders.Ppm,
+    rb"\xff\n|\0\0\0\x0cJXL ": extras.Jxl,
+}
+"""How the files of each format start."""
+
+START = 64
+"""The bytes in which a signature is looked for."""
+
+MAX_PIPED = 1 << 30
+"""The most bytes that are taken from a pipe."""
 
 FINE_FACE = 40
 """A JPEG is decoded no more coarsely than leaves the smallest wanted face this many pixels."""
 
-guard_lock = threading.Lock()
 
-
-def load(source: Source, min_face: float = 0) -> Picture:
+def load(source: Source, min_face: float = 0, page: int | None = None) -> Picture:
     """The picture as displayed, finely enough for faces of `min_face` pixels.
 
-    Arrays are (height, width) or (height, width, 1, 3 or 4), in RGB order, and hold uint8, uint16
-    or floats from 0 to 1.
+    `page` counts from 1, and is the first by default. Arrays are (height, width) or
+    (height, width, 1, 3 or 4), in RGB order, and hold uint8, uint16 or floats from 0 to 1.
     """
     if isinstance(source, Picture):
         return source
     if isinstance(source, np.ndarray):
         return from_array(source)
-    if not isinstance(source, str | os.PathLike | bytes | Image.Image):
-        raise ImageError(
-            f"expected a path, bytes, a PIL image or an array, got {type(source).__name__}"
-        )
+    if isinstance(source, Image.Image):
+        return from_image(source)
+    with opened(source) as decoder:
+        if page is not None and not 1 <= page <= decoder.pages:
+            raise OptionError(f"expected a page from 1 to {decoder.pages}, got {page}")
+        return decode(decoder, page or 1, min_face)
+
+
+def pages(source: Source, min_face: float = 0) -> Iterator[Picture]:
+    """Each page as `load` gives it, decoded when it is asked for. Most files have one."""
+    if isinstance(source, Picture | np.ndarray | Image.Image):
+        yield load(source)
+        return
+    with opened(source) as decoder:
+        count, cut_off = decoder.pages, decoder.cut_off
+        for page in range(1, count):
+            yield decode(decoder, page, min_face)
+        last = decode(decoder, count, min_face)
+    del decoder  # which may hold the pixels a second time
+    yield last
+    if cut_off:
+        raise ImageError(f"the file is cut off after page {count}")
+
+
+def header_of(source: Source) -> Header:
+    """What a file says about its picture. Most formats need not be decoded for this."""
+    if isinstance(source, Picture | np.ndarray | Image.Image):
+        picture = load(source)
+        return picture.header or Header(picture.size, 1, ())
+    with opened(source) as decoder, read_errors():
+        return decoder.attempt(decoder.header)
+
+
+def decode(decoder: Decoder, page: int, min_face: float) -> Picture:
+    """One page of an open file."""
+    factor = int(min(min_face / FINE_FACE, 8))
+    with read_errors(f"page {page}: " if decoder.pages > 1 else ""):
+        picture = decoder.attempt(lambda: decoder.decode(page - 1, factor))
+    picture.page = page if decoder.pages > 1 else None
+    return picture
+
+
+@contextmanager
+def opened(source: str | os.PathLike[str] | bytes | IO[bytes]) -> Iterator[Decoder]:
+    """The decoder of a file, which is recognised by its content."""
     with read_errors():
-        if isinstance(source, Image.Image):
-            return from_image(source)
-        with io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb") as file:
-            return from_file(file, min_face)
+        file = binary(source)
+    with file:
+        with read_errors():
+            kind = recognise(file.read(START))
+            name = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
+            if kind is decoders.Tiff and (
+                os.path.splitext(name)[1].lower() in formats.RAW or extras.is_raw(file)
+            ):
+                kind = extras.Raw
+            decoder = kind(file)
+        yield decoder
+
+
+def recognise(start: bytes) -> type[Decoder]:
+    """The decoder for a file that starts with these bytes."""
+    for signature, kind in SIGNATURES.items():
+        if re.match(signature, start, re.DOTALL):
+            return kind
+    if not start:
+        raise ImageError("the file is empty")
+    raise ImageError(
+        "not a JPEG, PNG, HEIC, AVIF, WebP, JPEG XL, TIFF, BMP, GIF, PGM or camera raw picture, "
+        "or a damaged one"
+    )
+
+
+def has_picture(path: str) -> bool:
+    """Whether a regular file starts like a picture."""
+    with suppress(ImageError, OSError), open(path, "rb") as file:
+        return recognise(file.read(START)) not in (extras.Jxl, extras.Raw)
+    return False
+
+
+def binary(source: str | os.PathLike[str] | bytes | IO[bytes]) -> IO[bytes]:
+    """A file of our own to read and seek in. Nothing waits for a pipe that has no writer."""
+    if isinstance(source, bytes | bytearray | memoryview):
+        return io.BytesIO(source)
+    if isinstance(source, io.TextIOBase):
+        raise ImageError('the file is open as text; open it with "rb"')
+    if not isinstance(source, str | os.PathLike):
+        if not hasattr(source, "read"):
+            raise ImageError(
+                "expected a path, bytes, an open file, a PIL image or an array, "
+                f"got {type(source).__name__}"
+            )
+        with suppress(AttributeError, OSError):
+            source.seek(0)
+        return drained(source)
+    mode = os.stat(source).st_mode
+    if stat.S_ISCHR(mode) or stat.S_ISBLK(mode) or stat.S_ISSOCK(mode):
+        raise ImageError("a device, not a file")
+    if not stat.S_ISFIFO(mode) or os.name == "nt":
+        return open(source, "rb")
+    with open(os.open(source, os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+        os.set_blocking(pipe.fileno(), True)
+        if not pipe.peek(1):
+            raise ImageError("a pipe that nothing writes to")
+        return drained(pipe)
+
+
+def drained(stream: IO[bytes]) -> IO[bytes]:
+    """The rest of a stream, if it starts like a picture."""
+    file = io.BytesIO()
+    while chunk := stream.read(1 << 16):
+        if file.tell() < START <= file.tell() + len(chunk):
+            recognise(file.getvalue() + chunk)
+        if file.tell() + file.write(chunk) > MAX_PIPED:
+            raise ImageError("a stream of more than 1 GiB; pass the file's path instead")
+    file.seek(0)
+    return file
 
 
 @contextmanager
@@ -57,127 +185,69 @@ def named_errors(source: Source, otherwise: str = "a picture") -> Iterator[str]:
         raise ImageError(f"{label}: {error}") from error
 
 
+class Quiet:
+    """Drops the warnings of the threads that are inside its `with` block.
+
+    `warnings.catch_warnings` would silence the program's other threads too. This stands in for the
+    pattern of a warning filter, which is installed only while some thread is inside.
+    """
+
+    pattern = "(?!)"
+
+    def __init__(self) -> None:
+        self.threads: list[int] = []
+        self.lock, self.filter = threading.Lock(), ("ignore", self, Warning, None, 0)
+
+    def match(self, text: str) -> bool:
+        """Whether a warning is to be dropped."""
+        return threading.get_ident() in self.threads
+
+    def __enter__(self) -> None:
+        filters: Any = warnings.filters
+        with self.lock:
+            self.threads.append(threading.get_ident())
+            if filters[:1] != [self.filter]:
+                filters.insert(0, self.filter)
+
+    def __exit__(self, *_: object) -> None:
+        filters: Any = warnings.filters
+        with self.lock:
+            self.threads.remove(threading.get_ident())
+            while not self.threads and self.filter in filters:
+                filters.remove(self.filter)
+
+
+quiet = Quiet()
+
+
 @contextmanager
-def read_errors() -> Iterator[None]:
-    """Turn whatever a file or a decoder raises into an `ImageError`."""
+def read_errors(where: str = "") -> Iterator[None]:
+    """Turn whatever a file or a decoder raises into an `ImageError`, and drop its warnings.
+
+    They concern metadata that mien does without, and sizes that it checks itself.
+    """
     try:
-        yield
+        with quiet:
+            yield
     except ImageError:
         raise
+    except Image.DecompressionBombError as error:
+        limit = min(2 * (Image.MAX_IMAGE_PIXELS or MAX_PIXELS), MAX_PIXELS) / 1e6
+        cause = f"expected at most {limit:.3g} megapixels in this format ({error})"
+        raise ImageError(where + cause) from error
+    except MemoryError as error:
+        raise ImageError(f"{where}there is not enough memory for this picture") from error
     except Exception as error:  # decoders raise many kinds for a damaged file
         cause = getattr(error, "strerror", None) or f"the picture is damaged or cut off ({error})"
-        raise ImageError(cause) from error
-
-
-@cache
-def register_heif() -> None:
-    """Teach Pillow to read HEIC; only a file in no common format waits for this."""
-    import pi_heif
-
-    pi_heif.register_heif_opener()
-
-
-@contextmanager
-def own_limit() -> Iterator[None]:
-    """Lift Pillow's size guard, which would refuse a 200-megapixel photo; `check_size`
-    stands in.
-    """
-    with guard_lock:
-        usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
-        try:
-            yield
-        finally:
-            Image.MAX_IMAGE_PIXELS = usual
-
-
-def open_header(file: IO[bytes]) -> Image.Image:
-    """Recognise a file by its content, without decoding it."""
-    with own_limit():
-        with suppress(UnidentifiedImageError):
-            return Image.open(file, formats=FORMATS)
-        register_heif()
-        with suppress(UnidentifiedImageError):
-            return Image.open(file, formats=["HEIF"])
-    if not file.seek(0, os.SEEK_END):
-        raise ImageError("the file is empty")
-    raise ImageError(
-        "not a JPEG, PNG, HEIC, AVIF, WebP, TIFF, BMP, GIF or PGM picture, or a damaged one"
-    )
-
-
-def has_picture(path: str) -> bool:
-    """Whether a file starts like a picture."""
-    try:
-        with open(path, "rb") as file:
-            open_header(file)
-    except (ImageError, OSError, ValueError):
-        return False
-    return True
-
-
-def from_file(file: IO[bytes], min_face: float) -> Picture:
-    """Decode a file."""
-    image = open_header(file)
-    size = width, height = image.size
-    check_size(width, height)
-    scale = 1
-    if (factor := int(min(min_face / FINE_FACE, *size))) > 1 and (
-        draft := image.draft(None, (width // factor, height // factor))
-    ):
-        scale = round(width / draft[1][2])
-    with own_limit() if width * height > MAX_PIXELS / 4 else nullcontext():
-        image.load()
-    held = image.size
-    ImageOps.exif_transpose(image, in_place=True)
-    if scale == 1:
-        return Picture(rgb(image))
-    return Picture(rgb(image), scale, size if image.size == held else (height, width))
+        raise ImageError(where + cause) from error
 
 
 def from_image(image: Image.Image) -> Picture:
     """Take a Pillow image, which stays as it is."""
     check_size(*image.size)
-    image.load()
-    if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
-        image = ImageOps.exif_transpose(image)
-    return Picture(rgb(image))
-
-
-def check_size(width: int, height: int) -> None:
-    """Refuse a picture without pixels, or with more than the limit."""
-    if not 0 < width * height <= MAX_PIXELS:
-        limit = f"{MAX_PIXELS // 10**6} megapixels"
-        raise ImageError(f"expected from 1 pixel to {limit}, got {width}x{height}")
-
-
-def rgb(image: Image.Image) -> Image.Image:
-    """8-bit RGB. Deep grey is scaled, and what is transparent shows white."""
-    if image.mode == "F" or image.mode.startswith("I"):
-        values = np.asarray(image)
-        if image.mode == "I" and values.min() >= 0 and values.max() < 2**16:
-            values = values.astype(np.uint16)
-        image = Image.fromarray(to_bytes(values))
-    if image.has_transparency_data:
-        white = Image.new("RGBA", image.size, "white")
-        image = Image.alpha_composite(white, image.convert("RGBA"))
-    return image if image.mode == "RGB" else image.convert("RGB")
-
-
-def to_bytes(values: Array) -> Array:
-    """Scale an array to uint8, if its range is certain."""
-    if values.dtype == np.uint8:
-        return values
-    low, high = values.min(), values.max()
-    if values.dtype.kind == "u" and values.dtype.itemsize == 2:
-        # Cameras keep 10 or 12 bits in 16, so the depth is the least that holds the values.
-        depth = next(bits for bits in (8, 10, 12, 16) if high < 2**bits)
-        return (values * np.float32(255 / (2**depth - 1)) + 0.5).astype(np.uint8)
-    if values.dtype.kind == "f" and low >= -1e-3 and high <= 1 + 1e-3:
-        return (values * 255 + 0.5).astype(np.uint8)
-    raise ImageError(
-        f"the range of {values.dtype} values from {low} to {high} is ambiguous; "
-        "pass uint8, uint16, or floats from 0 to 1"
-    )
+    with read_errors():
+        image.load()
+        return decoders.picture_of(image, decoders.orientation_of(image))
 
 
 def from_array(values: Array) -> Picture:
@@ -191,5 +261,5 @@ def from_array(values: Array) -> Picture:
             f"got {values.dtype} of shape {values.shape}; move the channels last"
         )
     check_size(values.shape[1], values.shape[0])
-    values = to_bytes(values)
-    return Picture(values if values.shape[2:] == (3,) else rgb(Image.fromarray(values)))
+    values = colours.to_bytes(values)
+    return Picture(values if values.shape[2:] == (3,) else colours.rgb(Image.fromarray(values))[0])

@@ -14,6 +14,9 @@ from mien.faces import Face
 COPIES = ".mien-copies"
 """A list of the files that mien wrote into a folder: a JSON line of name and size for each."""
 
+JPEG_SIDE = 65500
+"""The longest side that libjpeg writes."""
+
 DEVICES = re.compile(r"(?i)^(con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[0-9¹²³])(?= *(\.|$))")
 """Names that Windows keeps for devices, whatever suffix follows."""
 
@@ -90,10 +93,24 @@ class Outputs:
 
 
 def drawing(photo: str, faces: Sequence[Face]) -> tuple[str, str, bytes]:
-    """The stem, suffix and content of a photo's annotated copy."""
-    from mien.media.drawing import draw
+    """The stem, suffix and content of a photo's annotated copy, with all its pages and colours."""
+    from PIL.TiffImagePlugin import AppendingTiffWriter
+
+    from mien.media.drawing import annotated
+    from mien.media.images import pages
 
     path, file = PurePath(photo), io.BytesIO()
-    lossless = path.suffix.lower() in (".png", ".pgm", ".gif", ".bmp")
-    draw(photo, faces).save(file, "PNG" if lossless else "JPEG", quality=90)
-    return path.stem, ".png" if lossless else ".jpg", file.getvalue()
+    suffix = ".png" if path.suffix.lower() in (".png", ".pgm", ".gif", ".bmp") else ".jpg"
+    for picture in pages(photo):
+        canvas, profile = annotated(picture.image, faces, picture.page), picture.profile
+        if picture.page is None:
+            suffix = ".png" if max(canvas.size) > JPEG_SIDE else suffix
+            canvas.save(
+                file, "PNG" if suffix == ".png" else "JPEG", quality=90, icc_profile=profile
+            )
+            continue
+        if picture.page == 1:
+            suffix, book = ".tif", AppendingTiffWriter(file)
+        canvas.save(book, "TIFF", compression="tiff_adobe_deflate", icc_profile=profile)
+        book.newFrame()
+    return path.stem, suffix, file.getvalue()

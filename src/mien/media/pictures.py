@@ -3,12 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from mien.faces import Array, Box
+from mien.media.colours import in_srgb
 from mien.media.windows import Window
+
+
+class Header(NamedTuple):
+    """A file's displayed size, the EXIF orientation in which it is stored, and its XMP packets."""
+
+    size: tuple[int, int]
+    orientation: int
+    xmp: tuple[bytes, ...]
 
 
 class Picture:
@@ -16,12 +26,20 @@ class Picture:
 
     A large JPEG may have been decoded coarsely. `size` is then still the displayed size, to which
     all coordinates refer, and `scale` is the number of displayed pixels for each one held.
+    `profile` is the pixels' ICC profile, or None for sRGB. `page` counts from 1 in a file of
+    several.
     """
 
     def __init__(
-        self, pixels: Image.Image | Array, scale: int = 1, size: tuple[int, int] | None = None
+        self,
+        pixels: Image.Image | Array,
+        scale: int = 1,
+        size: tuple[int, int] | None = None,
+        profile: bytes | None = None,
+        header: Header | None = None,
     ) -> None:
-        self.pixels, self.scale = pixels, scale
+        self.pixels, self.scale, self.profile, self.header = pixels, scale, profile, header
+        self.page: int | None = None
         held = (
             pixels.size if isinstance(pixels, Image.Image) else (pixels.shape[1], pixels.shape[0])
         )
@@ -73,15 +91,19 @@ class Picture:
         return Picture(means.reshape(height, width, 3))
 
     def cut(self, window: Window) -> Array:
-        """The pixels of a window that is given in displayed coordinates."""
+        """The pixels of a window that is given in displayed coordinates, in sRGB."""
         if self.scale != 1:
             x, y = ((place + 0.5) / self.scale - 0.5 for place in (window.x, window.y))
             window = replace(window, x=x, y=y, step=window.step / self.scale)
         if isinstance(self.pixels, Image.Image) or "image" in self.__dict__:
-            return window.cut(self.image)
-        left, top, right, bottom = window.bounds(self.held_size)
-        near = Image.fromarray(self.pixels[top:bottom, left:right])
-        return replace(window, x=window.x - left, y=window.y - top).cut(near)
+            pixels = window.cut(self.image)
+        else:
+            left, top, right, bottom = window.bounds(self.held_size)
+            near = Image.fromarray(self.pixels[top:bottom, left:right])
+            pixels = replace(window, x=window.x - left, y=window.y - top).cut(near)
+        if self.profile:
+            return np.asarray(in_srgb(Image.fromarray(pixels), self.profile))
+        return pixels
 
     def cuts(self, windows: Sequence[Window], mirrored: int = 0) -> Array:
         """Windows of one size as a batch, followed by mirror images of the first `mirrored`."""
