@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from helpers import ASTRONAUT, ASTRONAUT_EYES, HOPPER, scene
@@ -5,7 +7,7 @@ from PIL import Image
 
 import mien
 from mien import weights
-from mien.faces import boxes_of
+from mien.faces import BLOCK, boxes_of, nms
 from mien.localization import wide
 from mien.localization.verification import examine
 from mien.media.images import load
@@ -47,7 +49,7 @@ def test_a_crowd_across_the_tiles_of_a_wide_picture(photos):
 
 def test_each_blob_becomes_one_box_however_many_there_are():
     rng = np.random.default_rng(0)
-    true = np.array([[100.0 * n, 0, 100 * n + 40, 50] for n in range(3 * wide.BLOCK)])
+    true = np.array([[100.0 * n, 0, 100 * n + 40, 50] for n in range(3 * BLOCK)])
     peaks = np.linspace(0.99, 0.5, len(true))
     aside = true + np.array([14, 0, 14, 0])  # of the same blob, but too far off to count
     boxes = np.vstack([true, true - 2, true + 2, aside])
@@ -56,6 +58,23 @@ def test_each_blob_becomes_one_box_however_many_there_are():
     found, heights = wide.merge(boxes[order], scores[order])
     assert found == pytest.approx(true)
     assert heights == pytest.approx(peaks)
+
+
+def test_memory_is_linear_in_the_faces_of_a_picture():
+    corners = 50.0 * np.mgrid[:40, :50].reshape(2, -1).T
+    boxes, scores = np.hstack([corners, corners + 40]), np.linspace(0.99, 0.5, len(corners))
+    upright = np.array([[20, 24], [43, 24], [31.5, 36], [31.5, 48]]), np.array([9, 9, 54, 54]), 9.0
+
+    def network(pixels):
+        return [np.repeat([part], len(pixels), 0) for part in upright]
+
+    picture = load(np.zeros((64, 64, 3), np.uint8))
+    tracemalloc.start()
+    faces = nms(examine(network, picture, *wide.merge(boxes, scores), 0.2))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(faces) == len(boxes)
+    assert peak < 4 * len(boxes) ** 2  # half of one float64 matrix of all pairs
 
 
 @pytest.mark.parametrize(("roll", "batches"), [(0, [2]), (25, [2, 2])])

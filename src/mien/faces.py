@@ -5,7 +5,7 @@ top-left pixel. Arrays of points are ordered image-left eye, image-right eye, no
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,13 +22,18 @@ MIRRORED = [1, 0, 2, 3]
 SAME_FACE = 0.65
 """A box that lies this much on another shows the same face, or a part of it."""
 
+BLOCK = 32
+"""So many boxes are compared with the rest at once: few NumPy calls, and linear memory."""
+
 
 @dataclass(frozen=True)
 class Face:
     """One face in a picture.
 
     `box` is (x1, y1, x2, y2), forehead to chin. `name`, `candidate` and `probability` are set by a
-    gallery, `track` by tracking and `group` by grouping.
+    gallery, and `candidates`, the best few as (name, probability), when it is asked for them.
+    `track` is set by tracking and `group` by grouping. `page` counts from 1 in a file of several.
+    A scanned face has an `id`, is `confirmed` if its name is a label, and in a video has a `time`.
     """
 
     box: Box
@@ -41,6 +46,11 @@ class Face:
     probability: float | None = None
     track: int | None = None
     group: int | None = None
+    candidates: tuple[tuple[str, float], ...] = ()
+    page: int | None = None
+    time: float | None = None
+    id: int | None = None
+    confirmed: bool = False
 
     @classmethod
     def of(
@@ -157,16 +167,41 @@ def box_from_landmarks(landmarks: Array) -> Array:
     return boxes_around(centres, length * (1.41, 2.3) + apart * (0.76, 0.38))
 
 
+def suppress(
+    boxes: Array, overlap: Callable[[Array, Array], Array], limit: float
+) -> Iterator[tuple[Array, Array, Array]]:
+    """Greedy suppression of boxes that come best first, a block at a time.
+
+    Yields the indices of the boxes kept, those of all that were still in play, and the overlap of
+    each kept box with itself and with those that it suppresses, zero elsewhere.
+    """
+    left = np.arange(len(boxes))
+    while len(left):
+        fits = overlap(boxes[:BLOCK], boxes)
+        np.fill_diagonal(fits, 1)  # even for a box without area
+        apart, free, rows, claims = fits < limit, np.ones(len(left), bool), [], []
+        for row in range(len(fits)):
+            if free[row]:
+                rows.append(row)
+                claims.append(free)
+                free = free & apart[row]
+        yield left[rows], left, fits[rows] * (~apart[rows] & claims)
+        boxes, left = boxes[free], left[free]
+
+
 def nms(faces: list[Face]) -> list[Face]:
     """The faces, most confident first, that do not lie mostly on a more confident one."""
     if len(faces) < 2:
         return faces
     faces = sorted(faces, key=lambda face: -face.confidence)
-    boxes, left, kept = boxes_of(faces), np.arange(len(faces)), []
-    while len(left):
-        kept.append(faces[left[0]])
-        left = left[1:][coverings(boxes[left[:1]], boxes[left[1:]])[0] < SAME_FACE]
-    return kept
+    blocks = suppress(boxes_of(faces), coverings, SAME_FACE)
+    return [faces[index] for kept, _, _ in blocks for index in kept]
+
+
+def most_covered(boxes: Array, others: Array) -> Array:
+    """The largest of each box's `coverings` with the others."""
+    blocks = (boxes[start : start + BLOCK] for start in range(0, max(len(boxes), 1), BLOCK))
+    return np.concatenate([coverings(block, others).max(1, initial=0) for block in blocks])
 
 
 def sigmoid(logits: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import math
 
-from mien.faces import SAME_FACE, Array, Face, coverings, nms, sigmoid
+from mien.faces import SAME_FACE, Array, Face, most_covered, nms, sigmoid
 from mien.localization.close_up import CLOSE_ZOOM, look
 from mien.localization.geometry import box_window
 from mien.media.pictures import Picture
@@ -31,7 +31,7 @@ def examine(
     """
     sure = sum(score >= SURE for score in scores.tolist())
     if 0 < sure < len(scores):  # parts of a sure face are not faces
-        apart = (coverings(boxes, boxes[:sure]) < SAME_FACE).all(1) | (scores >= SURE)
+        apart = (most_covered(boxes, boxes[:sure]) < SAME_FACE) | (scores >= SURE)
         boxes, scores = boxes[apart], scores[apart]
     windows = [
         box_window(box, CLOSE_ZOOM if n < sure else 1) for n, box in enumerate(boxes.tolist())

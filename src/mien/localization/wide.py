@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 from PIL import Image
 
-from mien.faces import Array, box_sides, boxes_around, iou, sigmoid
+from mien.faces import Array, box_sides, boxes_around, iou, sigmoid, suppress
 from mien.localization import geometry
 from mien.media.pictures import Picture
 
@@ -25,9 +25,6 @@ A larger picture is searched again at a quarter of its size.
 
 TILE = 2048
 """A larger picture is searched in tiles, which bounds the memory."""
-
-BLOCK = 32
-"""So many of the best cells are compared with the rest at once, which saves NumPy calls."""
 
 cells = lru_cache(32)(geometry.cells)
 Network = Callable[[Array], Array]
@@ -78,16 +75,8 @@ def merge(boxes: Array, scores: Array) -> tuple[Array, Array]:
     order = (-scores).argsort(kind="stable")
     boxes, scores = boxes[order], scores[order]
     merged, peaks = [boxes[:0]], [scores[:0]]
-    while len(boxes):
-        fits = iou(boxes[:BLOCK], boxes)
-        apart, free, rows, blobs = fits < 0.35, np.ones(len(boxes), bool), [], []
-        for row in range(len(fits)):
-            if free[row]:
-                rows.append(row)
-                blobs.append(free)
-                free = free & apart[row]
-        weights = ((fits[rows] > 0.5) & blobs) * scores**2
-        merged.append(weights @ boxes / weights.sum(1, keepdims=True))
-        peaks.append(scores[rows])
-        boxes, scores = boxes[free], scores[free]
+    for kept, blobs, fits in suppress(boxes, iou, 0.35):
+        weights = (fits > 0.5) * scores[blobs] ** 2
+        merged.append(weights @ boxes[blobs] / weights.sum(1, keepdims=True))
+        peaks.append(scores[kept])
     return np.concatenate(merged), np.concatenate(peaks)
