@@ -57,9 +57,9 @@ def locator_sets(root, sources):
     caltech, five = [], []
     for n, source in enumerate(sources):
         face = place(source, root / f"caltech/images/pic{n}.jpg")
-        caltech.append(f"pic{n}.jpg {words(face.points + 1)}")
+        caltech.append(f"pic{n}.jpg {words(face.landmarks + 1)}")
         place(source, root / f"five-point/net_7876/{n}.jpg")
-        five.append(f"net_7876\\{n}.jpg {words(face.box, face.points, face.mouth)}")
+        five.append(f"net_7876\\{n}.jpg {words(face.box, face.landmarks, face.mouth)}")
         place(source, root / f"lfpw/trainset/{n}.png")
         marks = np.repeat([face.nose, *face.eyes, face.mouth], [36, 6, 6, 20], axis=0) + 1
         (root / f"lfpw/trainset/{n}.pts").write_text(

@@ -32,9 +32,10 @@ def data(tmp_path_factory, orl):
 
 def restored(network, name):
     saved = torch.load(ROOT / "checkpoints" / f"{name}.pt")
-    network.load_state_dict(
-        {key.removeprefix("network."): v for key, v in saved.items() if key != "head"}
-    )
+    if isinstance(network, Embedding):
+        network = Embedding.of(ROOT / "checkpoints/embedding.pt")
+    else:
+        network.load_state_dict({key.removeprefix("network."): v for key, v in saved.items()})
     return network.eval().requires_grad_(False)
 
 
@@ -55,9 +56,8 @@ def test_each_shipped_network_agrees_with_its_checkpoint():
     )
     for part, truth, within in zip(found, wanted, (0.3, 0.6, 0.6), strict=True):
         assert part == pytest.approx(truth, abs=within)
-    ((found,),), ((wanted,),) = both_ways(
-        Embedding(), "embedding", picture.cut(embedding_window(face.landmarks))[None]
-    )
+    window = embedding_window(face.landmarks, restored(Embedding(), "embedding").size)
+    ((found,),), ((wanted,),) = both_ways(Embedding(), "embedding", picture.cut(window)[None])
     assert np.corrcoef(found, wanted)[0, 1] > 0.99
     grids = behnke.subsample(picture.image, 1)[0][None]
     state = restored(Behnke(), "behnke").run(
@@ -83,11 +83,11 @@ def test_int8_products_cannot_saturate_without_vnni(name):
 
 @pytest.mark.parametrize(
     ("name", "kind", "size"),
-    [("wide", Wide, (96, 64)), ("close-up", CloseUp, (64, 64)), ("embedding", Embedding, (56, 64))],
+    [("wide", Wide, (96, 64)), ("close-up", CloseUp, (64, 64)), ("embedding", Embedding, None)],
 )
 def test_streamlining_changes_no_result(tmp_path, monkeypatch, name, kind, size):
-    pixels = np.random.default_rng(0).integers(0, 256, (2, *size[::-1], 3), np.uint8)
     network, plain = restored(kind(), name), tmp_path / "plain.onnx"
+    pixels = np.random.default_rng(0).integers(0, 256, (2, *(size or network.size)[::-1], 3), "u1")
     monkeypatch.setattr(
         export, "Rewriter", lambda graph: shutil.copy(tmp_path / name, plain) and Rewriter(graph)
     )
@@ -101,7 +101,7 @@ def test_streamlining_changes_no_result(tmp_path, monkeypatch, name, kind, size)
 def test_a_resumed_run_ends_where_an_unbroken_one_does(data, tmp_path, monkeypatch):
     def run(checkpoint):
         torch.manual_seed(0)
-        loop.fit(recipe := runs.recipe_for("wide", data, Locator()), 4, 0, checkpoint)
+        loop.fit(recipe := runs.recipe_for("wide", data, Locator(), tmp_path), 4, 0, checkpoint)
         return recipe.state_dict()
 
     unbroken, after = run(tmp_path / "a"), loop.Progress.after

@@ -1,13 +1,12 @@
 """Random changes of light, colour, sharpness and framing."""
 
-import io
-
 import numpy as np
 import torch
-from PIL import Image
+from PIL import Image, ImageChops, ImageDraw
 from torch import Tensor
 
-from mien.faces import Array
+from mien.faces import Array, box_centres, box_sides, boxes_around
+from mien.research.training import conditions
 
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
@@ -49,14 +48,7 @@ def relight(pixels: Tensor, *, grey: float, darkest: float) -> Tensor:
 
 def degrade(pixels: Array, rng: np.random.Generator, *, smallest: float) -> Array:
     """Shrink by a factor down to `smallest`, perhaps compress, and enlarge again."""
-    image = Image.fromarray(pixels)
-    size, factor = image.size, log_uniform(rng, smallest, 0.9)
-    image = image.resize([round(side * factor) for side in size], Image.Resampling.BILINEAR)
-    if rng.random() < 0.4:
-        file = io.BytesIO()
-        image.save(file, "JPEG", quality=int(rng.integers(25, 80)))
-        image = Image.open(file)
-    return np.asarray(image.resize(size, Image.Resampling.BILINEAR))
+    return conditions.degrade(pixels, rng, log_uniform(rng, smallest, 0.9))
 
 
 def occlude(pixels: Array, rng: np.random.Generator, *, largest: float) -> None:
@@ -75,3 +67,26 @@ def frame(pixels: Array, box: Array, rng: np.random.Generator) -> None:
     margins = rng.uniform(-0.12, 0.15) + rng.uniform(-0.1, 0.1, 4) + (rng.random(4) < 0.2)
     left, top, right, bottom = np.maximum(box + sides * margins, 0).astype(int)
     pixels[:top] = pixels[bottom:] = pixels[:, :left] = pixels[:, right:] = 0
+
+
+def cover(pixels: Array, box: Array, rng: np.random.Generator) -> Array:
+    """Put an ellipse from elsewhere in the picture over a side of a face, like a hat or a hand."""
+    image, (height, width) = Image.fromarray(pixels), pixels.shape[:2]
+    centre = box_centres(box) + box_sides(box) * rng.uniform(0.3, 0.6) * np.sin(
+        rng.uniform(0, 2 * np.pi) + np.array([0, np.pi / 2])
+    )
+    outline = boxes_around(centre, box_sides(box) * rng.uniform(0.3, 1.1, 2))
+    stencil = Image.new("L", image.size)
+    ImageDraw.Draw(stencil).ellipse(outline.tolist(), 255)
+    shift = (rng.uniform(0.3, 0.7, 2) * (width, height)).astype(int).tolist()
+    return np.asarray(Image.composite(ImageChops.offset(image, *shift), image, stencil))
+
+
+def hinder(pixels: Array, box: Array, landmarks: Array, rng: np.random.Generator) -> Array:
+    """For the locator: a fifth of faces are partly covered, masked, shaded or in sunglasses."""
+    if (kind := rng.random()) < 0.11:
+        return cover(pixels, box, rng)
+    if kind < 0.2 and not np.isnan(landmarks).any():
+        paints = conditions.mask, conditions.sunglasses, conditions.side_light
+        return paints[rng.integers(3)](pixels, landmarks, rng)
+    return pixels

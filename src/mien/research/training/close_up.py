@@ -1,6 +1,6 @@
 """The close-up: its network, examples and loss."""
 
-from collections.abc import Callable
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,19 +13,20 @@ from torch.nn import functional
 from mien.faces import Array, box_centres, box_sides, box_sizes, boxes_around, iou, roll_of
 from mien.localization.close_up import CLOSE_ZOOM
 from mien.localization.geometry import CLOSE_UP, box_window
-from mien.research.evaluation import datasets
+from mien.localization.locator import Locator
+from mien.media.pictures import Picture
 from mien.research.evaluation.datasets import Scene
 from mien.research.evaluation.metrics import d_eye
 from mien.research.training import augment, pyramid
 from mien.research.training.loop import Recipe, planes
-from mien.research.training.photos import Photo, decode, labelled_sets
+from mien.research.training.photos import Photo, decode, labelled_sets, negatives, proposals
 
 STRIDE = 4
 MIDDLE = (CLOSE_UP - 1) / 2
 FACES, OTHERS = 88, 40
 """How many of each a batch holds."""
 
-TRUST = {"wider": 0.6, "caltech": 0.35, "five-point": 1.0, "lfpw": 1.5}
+TRUST = {"wider": 0.6, "caltech": 0.35, "five-point": 1.0, "lfpw": 1.5, "helen": 1.5}
 """The weight of each set's points, by how exactly they are placed."""
 
 
@@ -88,28 +89,30 @@ def mistakes(scene: Scene, proposed: Array, rng: np.random.Generator) -> Array:
 class CloseUpRecipe(Recipe):
     """Jittered true faces against the wide pass's mistakes."""
 
-    rate, decay = 2.5e-3, 0.05
+    rate, decay = 1.5e-3, 0.05
 
-    def __init__(self, data: Path, propose: Callable[[Image.Image], Array]) -> None:
+    def __init__(self, data: Path, locator: Locator) -> None:
         super().__init__()
         self.network = CloseUp()
         rng = np.random.default_rng(0)
         self.faces: list[tuple[Photo, float, bool]] = []
         self.others: list[Photo] = []
-        sets = labelled_sets(data, held_out=False)
-        sets["backgrounds"] = datasets.backgrounds(data / "backgrounds", held_out=False)
-        for name, scenes in sets.items():
+
+        def learn_from(image: Image.Image, scene: Scene, boxes: Array) -> None:
+            wrong = replace(scene, boxes=boxes, landmarks=np.full((len(boxes), 4, 2), np.nan))
+            self.others += [Photo.around(image, wrong, n, 60) for n in range(len(boxes))]
+
+        for name, scenes in labelled_sets(data, held_out=False).items():
             for scene in scenes:
                 image = decode(scene)
                 for index in np.flatnonzero(box_sizes(scene.boxes) >= 16):
                     photo = Photo.around(image, scene, int(index), largest=72)
-                    self.faces.append((photo, TRUST[name], scene.complete))
+                    self.faces.append((photo, TRUST.get(name, 0.8), scene.complete))
                 if scene.complete:
-                    boxes = mistakes(scene, propose(image), rng)
-                    wrong = replace(
-                        scene, boxes=boxes, landmarks=np.full((len(boxes), 4, 2), np.nan)
-                    )
-                    self.others += [Photo.around(image, wrong, i, 60) for i in range(len(boxes))]
+                    proposed = proposals(locator, Picture(image))[0]
+                    learn_from(image, scene, mistakes(scene, proposed, rng))
+        for scene, proposed in negatives(data, locator, held_out=False):
+            learn_from(decode(scene), scene, mistakes(scene, proposed, rng)[1:])
         odds = [
             np.clip(box_sizes(photo.boxes[0]) / 48, 0.4, 1)
             * (1.5 if boxed else trust)
@@ -119,7 +122,9 @@ class CloseUpRecipe(Recipe):
         self.odds = np.cumsum(odds) / np.sum(odds)
         held = labelled_sets(data, held_out=True)
         views = [
-            Photo.around(decode(scene), scene, 0, 72) for scene in held["five-point"] + held["lfpw"]
+            Photo.around(decode(scene), scene, 0, 72)
+            for name in ("five-point", "lfpw", "helen")
+            for scene in held.get(name, [])
         ]
         self.held = [photo.view(box_window(photo.boxes[0], CLOSE_ZOOM)) for photo in views]
 
@@ -130,17 +135,19 @@ class CloseUpRecipe(Recipe):
             roll = rng.normal(0, 0.1) + np.nan_to_num(roll_of(photo.landmarks[0]))
         else:
             zoom, slip = augment.log_uniform(rng, 0.75 if face else 0.9, 1.4), 3.2 if face else 2.0
-            roll = rng.normal(0, 0.1) if rng.random() < 0.7 else rng.uniform(-0.7, 0.7)
+            roll = rng.uniform(-1, 1) * rng.choice((0.17, 0.7, math.pi), p=(0.64, 0.22, 0.14))
         window = box_window(photo.boxes[0], zoom)
         dx, dy = rng.normal(0, slip, 2).clip(-10, 10) * window.step
         view = photo.view(replace(window, x=window.x + dx, y=window.y + dy, roll=roll))
         if rng.random() < 0.5:
             view = view.mirrored()
         pixels = view.pixels
+        if face:
+            pixels = augment.hinder(pixels, view.boxes[0], view.landmarks[0], rng)
         if rng.random() < 0.15:
             pixels = augment.degrade(pixels, rng, smallest=0.35)
         pixels = pixels.copy()
-        if rng.random() < 0.12:
+        if rng.random() < 0.05:
             augment.occlude(pixels, rng, largest=0.45)
         if rng.random() < 0.08:
             augment.frame(pixels, view.boxes[0], rng)
@@ -183,7 +190,7 @@ class CloseUpRecipe(Recipe):
             place = (emphasis * (0.3 * blob + 0.3 * vote + 6 * error.log1p())).mean()
             box = (weights[:, 1:] * (found[:FACES] - boxes).abs()).mean()
             check = functional.binary_cross_entropy_with_logits(logits, is_face)
-            total = total + t**2 * (place + 0.3 * box + 5 * check)
+            total = total + t**2 * (place + 0.5 * box + 5 * check)
         return total / sum(t**2 for t in range(1, len(states) + 1))
 
     def validate(self) -> dict[str, float]:

@@ -129,4 +129,6 @@ def write(network: nn.Module, role: str, samples: list[Array], path: Path) -> No
     rewriter.pair_stem()
     rewriter.double_by_copying()
     rewriter.finish()
+    if role == "embedding":
+        model.metadata_props.add(key="mirror", value="0")
     onnx.save(model, path)

@@ -28,6 +28,10 @@ class Recipe(nn.Module, ABC):
     rate: float
     decay: float
 
+    def start_from(self, path: Path) -> None:
+        """Take the weights of a checkpoint."""
+        load_weights(self, path)
+
     @abstractmethod
     def batch(self, rng: np.random.Generator) -> tuple[Array, ...]:
         """Draw training examples."""
@@ -76,8 +80,11 @@ def save(content: object, path: Path) -> None:
 
 
 def save_half(module: nn.Module, path: Path) -> None:
-    """Write the weights in half precision, from which training can go on."""
-    weights = module.state_dict()
+    """Write the weights in half precision, from which training can go on.
+
+    A classifier of people is left out: it fits only one list of them, and is soon made again.
+    """
+    weights = {key: v for key, v in module.state_dict().items() if key != "head"}
     save({key: v.cpu().half() if v.is_floating_point() else v for key, v in weights.items()}, path)
 
 
@@ -86,20 +93,20 @@ def rate_factor(step: int, steps: int) -> float:
     return min((step + 1) / 100, 1.0, (steps - step) / (0.7 * steps))
 
 
-def load_weights(module: nn.Module, path: Path) -> None:
-    """Start from a half-precision checkpoint. A part of another shape, such as the classifier of
-    other people, stays as it is."""
+def read_weights(path: Path) -> dict[str, Tensor]:
+    """The weights in a checkpoint."""
     try:
-        saved, own = torch.load(path, map_location="cpu"), module.state_dict()
+        return dict(torch.load(path, map_location="cpu"))
     except (OSError, RuntimeError, pickle.UnpicklingError) as error:
         raise ModelError(f"cannot read the checkpoint {path}") from error
-    if set(saved) != set(own) or any(
-        saved[key].shape != own[key].shape for key in own if key != "head"
-    ):
+
+
+def load_weights(module: nn.Module, path: Path) -> None:
+    """Start from a half-precision checkpoint."""
+    saved, own = read_weights(path), module.state_dict()
+    if set(saved) != set(own) or any(saved[key].shape != own[key].shape for key in own):
         raise ModelError(f"{path} is not a checkpoint of this network")
-    module.load_state_dict(
-        {key: v if v.shape == own[key].shape else own[key] for key, v in saved.items()}
-    )
+    module.load_state_dict(saved)
 
 
 class Progress:

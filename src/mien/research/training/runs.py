@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +14,6 @@ from mien.gallery.strangers import read_strangers
 from mien.localization.locator import Locator
 from mien.matching import calibration
 from mien.media.images import Source
-from mien.media.pictures import Picture
 from mien.research.training import behnke, export, loop, people
 from mien.research.training.close_up import CloseUpRecipe
 from mien.research.training.embedding import EmbeddingRecipe
@@ -24,7 +22,7 @@ from mien.threads import threads
 
 log = logging.getLogger(__name__)
 
-STEPS = {"wide": 28_000, "close-up": 12_000, "embedding": 12_000}
+STEPS = {"wide": 28_000, "close-up": 12_000, "embedding": 24_000}
 SAMPLE_BATCHES = 8
 
 
@@ -36,15 +34,14 @@ def prepare(out: Path, seed: int) -> None:
     torch.manual_seed(seed)
 
 
-def recipe_for(name: str, data: Path, locator: Locator) -> loop.Recipe:
-    """Load a default network's data. The later stages learn from the `locator`'s earlier ones."""
+def recipe_for(name: str, data: Path, locator: Locator, cache: Path) -> loop.Recipe:
+    """Load a default network's data. The `locator` aligns faces and makes mistakes to mend."""
     log.info("reading the training data")
     if name == "wide":
-        return WideRecipe(data)
+        return WideRecipe(data, locator)
     if name == "embedding":
-        return EmbeddingRecipe(data, locator.model("close-up"))
-    eager = replace(locator, min_confidence=0.2)
-    return CloseUpRecipe(data, lambda image: eager.propose(Picture(image), eager.min_face)[0])
+        return EmbeddingRecipe(data, locator.model("close-up"), cache)
+    return CloseUpRecipe(data, locator)
 
 
 def finish(recipe: loop.Recipe, name: str, out: Path) -> Path:
@@ -66,10 +63,11 @@ def train(
 ) -> Path:
     """Train `wide`, `close-up` or `embedding` on the sets under `data`."""
     prepare(out, seed)
-    recipe = recipe_for(name, data, locator)
-    if start:
-        loop.load_weights(recipe, start)
-    loop.fit(recipe, STEPS[name] if steps is None else steps, seed, out / f"{name}.resume")
+    recipe = recipe_for(name, data, locator, out)
+    resume = out / f"{name}.resume"
+    if start and not resume.exists():
+        recipe.start_from(start)
+    loop.fit(recipe, STEPS[name] if steps is None else steps, seed, resume)
     path = finish(recipe, name, out)
     if name == "embedding":
         calibrate(
