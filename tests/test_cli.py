@@ -142,7 +142,8 @@ def test_draw_replaces_nothing(cli, tmp_path):
         ).getextrema()[2][1]
         > 80
     )
-    assert len(cli("locate", tmp_path, "--draw", tmp_path / "a", "--json").lines) == 1
+    again = cli("locate", tmp_path, "--draw", tmp_path / "a", "--json")
+    assert [line["path"] for line in again.lines] == [str(tmp_path / f / "x.jpg") for f in "ab"]
 
 
 def test_demo(cli, tmp_path):

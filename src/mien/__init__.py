@@ -17,14 +17,12 @@ from mien.errors import (
 )
 
 if TYPE_CHECKING:
-    from mien.comparison import Comparison, compare
+    from mien.comparison import Comparison, compare, group
+    from mien.describing import describe, locate
     from mien.faces import Face
-    from mien.features import describe
     from mien.gallery.enrolment import Enrolment
     from mien.gallery.gallery import Gallery
-    from mien.localization import locate
     from mien.matching.classifier import RBFClassifier
-    from mien.matching.clustering import group
     from mien.media.drawing import draw
     from mien.threads import set_threads
     from mien.tracking.frames import Appearance, Frame, appearances, track
@@ -72,10 +70,10 @@ _HOMES = {
     "appearances": "tracking.frames",
     "best_views": "tracking.views",
     "compare": "comparison",
-    "describe": "features",
+    "describe": "describing",
     "draw": "media.drawing",
-    "group": "matching.clustering",
-    "locate": "localization",
+    "group": "comparison",
+    "locate": "describing",
     "set_threads": "threads",
     "track": "tracking.frames",
 }

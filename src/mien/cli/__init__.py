@@ -2,14 +2,13 @@
 
 import atexit
 import gc
-import io
 import sys
 from importlib import import_module
 
 import click
 
 import mien
-from mien.cli.output import tell
+from mien.cli.output import prepare_streams, tell
 
 MODULES = {
     "locate": "photos",
@@ -66,8 +65,7 @@ def app() -> None:
 
 def main() -> None:
     """Run the command line, and turn each expected error into a message and an exit status."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    prepare_streams()
     try:
         app(prog_name="mien")
     except (

@@ -9,7 +9,7 @@ from typing import Unpack
 
 from click import argument, command, option
 
-from mien.batch.survey import Result
+from mien.batch.analysing import Result
 from mien.cli import options
 from mien.cli.batches import drawn
 from mien.cli.output import Output, progress, tell
@@ -17,22 +17,24 @@ from mien.errors import DataError, FaceError, VideoError
 from mien.gallery.enrolment import Enrolment
 from mien.gallery.gallery import Gallery
 from mien.gallery.groups import UNNAMED
-from mien.gallery.photos import Photo, Pick
 from mien.localization.locator import Search
+from mien.localization.subject import Pick
 from mien.media.folders import by_person, pictures_in
 from mien.media.video import is_video
-from mien.store.records import normal_name
+from mien.pipeline import Analysis
+from mien.portraits import Portrait
+from mien.store.people import normal_name
 from mien.tracking.views import best_views
 
 
-def photos_of(path: str, pick: Pick | None, search: Search) -> list[str | Photo]:
+def photos_of(path: str, pick: Pick | None, search: Search) -> list[str | Portrait]:
     """A photo's path, or the best views in a video."""
     if not is_video(path):
         return [path]
     try:
         return [*best_views(path, pick=pick, **(search | Search(rotate=False)))]
     except (FaceError, VideoError) as error:
-        return [Photo(path, problem=str(error))]
+        return [Portrait(path, problem=str(error))]
 
 
 def print_report(report: Enrolment, output: Output) -> None:
@@ -84,7 +86,7 @@ def enroll(
         output,
         Gallery(gallery, features=features, input_range=input_range) as known,
     ):
-        people: dict[str, list[str | Photo]] = {}
+        people: dict[str, list[str | Portrait]] = {}
         for label, files in albums.items():
             if name is None and UNNAMED.fullmatch(label):
                 counts["unnamed groups passed over"] += 1
@@ -101,8 +103,10 @@ def enroll(
             print_report(report, output)
             counts[report.status] += 1
             if draw and report.face and not is_video(report.source):
-                taken.append(Result(report.source, faces=[replace(report.face, name=report.name)]))
-        list(drawn(taken, draw))
+                taken.append(
+                    Result(report.source, Analysis(faces=[replace(report.face, name=report.name)]))
+                )
+        list(drawn(taken, draw, paths))
         output.release()
         if counts:
             tell(f"{known.path}: " + ", ".join(f"{count} {what}" for what, count in counts.items()))

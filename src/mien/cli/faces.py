@@ -23,6 +23,7 @@ class FaceOutput(Output):
     ) -> None:
         table = ["path", *fields, "confidence", "box", *([] if fields else ["eyes"])]
         columns = ["path", *leading, "width", "height", *PLACES, "confidence", *fields, "error"]
+        columns += [] if leading else ["page"]
         super().__init__(as_json, as_csv, table, columns)
         self.fields = fields
 
@@ -58,6 +59,9 @@ class FaceOutput(Output):
             "nose": nose,
             "mouth": mouth,
         }
+        place |= {
+            name: value for name in ("page", "time") if (value := getattr(face, name)) is not None
+        }
         return place | {field: getattr(face, field, None) for field in ("confidence", *self.fields)}
 
     def rows(self, head: Record, records: list[Record]) -> Iterator[Record]:
@@ -73,8 +77,11 @@ class FaceOutput(Output):
                 *face["mouth"],
             ]
             row = head | face | dict(zip(PLACES, numbers, strict=True))
+            if candidates := face.get("candidates"):
+                row["candidates"] = ", ".join(f"{name} {p:.3f}" for name, p in candidates)
             if self.is_table:
                 row["box"] = "{:.0f},{:.0f} to {:.0f},{:.0f}".format(*numbers)
+                row["box"] += f" on page {face['page']}" if "page" in face else ""
                 row["eyes"] = "{:.1f},{:.1f} and {:.1f},{:.1f}".format(*numbers[4:])
                 row["name"] = face.get("name") or "unknown"
                 if vector := face.get("vector"):

@@ -1,19 +1,17 @@
-"""The command that groups a collection."""
+"""The command that groups a collection without keeping it in a gallery."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Unpack
 
 from click import command, option
 
-from mien.batch.survey import Survey
 from mien.cli import options
-from mien.cli.batches import drawn, open_journal, report, surveyed
-from mien.cli.faces import NAMING, FaceOutput
+from mien.cli.batches import Run, report, run_options
+from mien.cli.faces import NAMING
 from mien.cli.output import Output, progress, tell
+from mien.features.crops import FINE
 from mien.gallery import groups, sheet
-from mien.gallery.index import DEFAULT
-from mien.localization.locator import Locator, Search
+from mien.gallery.gallery import Gallery
 from mien.matching.calibration import check_rate
 
 
@@ -27,7 +25,6 @@ def print_groups(found: list[groups.Group]) -> None:
 
 
 @command()
-@options.paths
 @option(
     "--out",
     metavar="DIR",
@@ -36,49 +33,43 @@ def print_groups(found: list[groups.Group]) -> None:
 )
 @options.gallery
 @options.rate
-@options.search
-@options.output
-@options.collection
+@options.features
+@run_options
 def cluster(
-    paths: Sequence[str],
+    run: Run,
     out: Path | None,
     gallery: Path | None,
     rate: float,
-    as_json: bool,
-    as_csv: bool,
-    draw: Path | None,
-    resume: Path | None,
-    scheduler: str | None,
-    **search: Unpack[Search],
+    features: str | None,
+    input_range: tuple[float, float] | None,
 ) -> None:
     """Group the faces in photos by person, and name the groups that the gallery knows.
 
     Rename some of the folders in --out, and `mien enroll` on it makes a gallery of them.
     """
     check_rate(rate)
-    matcher = None
-    if known := options.gallery_if_any(gallery, "embedding"):
-        with known:
-            matcher = known.matcher()
-    survey = Survey(Locator(**search), DEFAULT, grade=True, crop=out is not None)
-    output = FaceOutput(as_json, as_csv, ("group", *(NAMING if matcher else ())))
-    if out:
-        out.mkdir(parents=True, exist_ok=True)
-    with output, open_journal(resume or (out and out / ".mien-resume"), survey) as journal:
-        results = list(surveyed(survey, paths, journal, scheduler, out, draw))
-        found = groups.find_groups(results, matcher, rate)
-        alone = sum(face.group is None for result in results for face in result.faces)
-        summary = f"{len(found)} groups; {alone} faces are in none"
-        if out and journal:
-            folders = [
-                groups.write_crops(group, journal, out)
-                for group in progress(found, "groups", len(found))
-            ]
-            summary += f"; see {sheet.write_sheet(found, folders, alone, journal, out)}"
-            if not resume:
-                journal.close()
-                journal.path.unlink()
-        report((r for r in drawn(results, draw) if r.error or not output.is_table), output)
+    with Gallery(gallery, features=features, input_range=input_range) as known:
+        recognizer = known.recognizer() if gallery or known.exists else None
+        (model := known.model).require_calibration()
+    pipeline, own = run.pipeline(model.embedder, FINE if out else None), None
+    if out and not run.resume:
+        run = replace(run, resume=(own := out / ".mien-resume"))
+    with run.output("group", *(NAMING if recognizer else ())) as output:
+        with run.journal(pipeline) as journal:
+            results = list(run.results(pipeline, journal, out))
+            results, found = groups.find_groups(results, model, recognizer, rate)
+            alone = sum(face.group is None for each in results for face in each.analysis.faces)
+            summary = f"{len(found)} groups; {alone} faces are in none"
+            if out and journal:
+                out.mkdir(parents=True, exist_ok=True)
+                folders = [
+                    groups.write_crops(group, journal, out)
+                    for group in progress(found, "groups", len(found))
+                ]
+                summary += f"; see {sheet.write_sheet(found, folders, alone, journal, out)}"
+        if own:
+            own.unlink()
+        report((r for r in run.drawn(results) if r.error or not output.is_table), output)
         if output.is_table:
             print_groups(found)
         tell(summary)

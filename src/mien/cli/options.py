@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import fields
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +28,20 @@ def together(*decorators: Decorator) -> Decorator:
         for decorator in reversed(decorators):
             function = decorator(function)
         return function
+
+    return apply
+
+
+def bundle(name: str, kind: Any, *decorators: Decorator) -> Decorator:
+    """Several options that reach a command as one dataclass, under a name."""
+
+    def apply(function: Any) -> Any:
+        @wraps(function)
+        def bundled(**given: Any) -> Any:
+            own = {field.name: given.pop(field.name) for field in fields(kind)}
+            return function(**given, **{name: kind(**own)})
+
+        return together(*decorators)(bundled)
 
     return apply
 
@@ -136,7 +152,7 @@ collection = together(
 )
 
 
-def gallery_if_any(path: Path | None, features: str | None = None) -> Gallery | None:
+def gallery_if_any(path: Path | None) -> Gallery | None:
     """The gallery that was named, or else the default one if there is one."""
-    known = Gallery(path, features=features)
+    known = Gallery(path)
     return known if path is not None or known.path.exists() else None

@@ -1,115 +1,82 @@
 """The commands that read photos: locate, describe, identify and compare."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-from click import argument, command, option
+from click import IntRange, argument, command, option
 
-from mien.batch.survey import Result, Survey
+from mien.batch.analysing import Result, named
 from mien.cli import options
-from mien.cli.batches import drawn, open_journal, report, surveyed
-from mien.cli.faces import NAMING, FaceOutput
+from mien.cli.batches import Run, drawn, report, run_options
+from mien.cli.faces import NAMING
 from mien.cli.output import Output, printable
+from mien.features.embedders import choose
 from mien.gallery.gallery import Gallery
-from mien.gallery.index import settings_for
-from mien.gallery.photos import Pick
-from mien.localization.locator import Locator, Search
+from mien.localization.locator import Search
+from mien.localization.subject import Pick
 from mien.matching.calibration import check_rate
-from mien.store.records import normal_name
+from mien.pipeline import Analysis
+from mien.store.people import stored_form
 
 
 @command()
-@options.paths
-@options.search
-@options.output
-@options.collection
-def locate(
-    paths: Sequence[str],
-    as_json: bool,
-    as_csv: bool,
-    draw: Path | None,
-    resume: Path | None,
-    scheduler: str | None,
-    **search: Unpack[Search],
-) -> None:
+@run_options
+def locate(run: Run) -> None:
     """Find the faces in photos, with their eyes, nose and mouth.
 
     A PATH is a photo, or a folder to search recursively.
     """
-    survey = Survey(Locator(**search))
-    with FaceOutput(as_json, as_csv) as output, open_journal(resume, survey) as journal:
-        results = surveyed(survey, paths, journal, scheduler, draw)
-        report(drawn(results, draw), output)
+    pipeline = run.pipeline()
+    with run.output() as output, run.journal(pipeline) as journal:
+        report(run.drawn(run.results(pipeline, journal)), output)
 
 
 @command()
-@options.paths
 @options.features
-@options.search
-@options.output
-@options.collection
-def describe(
-    paths: Sequence[str],
-    features: str | None,
-    input_range: tuple[float, float] | None,
-    as_json: bool,
-    as_csv: bool,
-    draw: Path | None,
-    resume: Path | None,
-    scheduler: str | None,
-    **search: Unpack[Search],
-) -> None:
+@run_options
+def describe(run: Run, features: str | None, input_range: tuple[float, float] | None) -> None:
     """Give a unit vector for each face. The table shows only its start; use --json or --csv."""
-    survey = Survey(Locator(**search), settings_for(features, input_range))
-    with FaceOutput(as_json, as_csv, ["vector"]) as output, open_journal(resume, survey) as journal:
-        results = surveyed(survey, paths, journal, scheduler, draw)
-        report(drawn(results, draw), output)
+    pipeline = run.pipeline(choose(features, input_range))
+    with run.output("vector") as output, run.journal(pipeline) as journal:
+        report(run.drawn(run.results(pipeline, journal)), output)
 
 
 @command()
-@options.paths
 @options.gallery
 @options.rate
-@option("--person", metavar="NAME", help="List only the photos that this person is in.")
-@options.search
-@options.output
-@options.collection
-def identify(
-    paths: Sequence[str],
-    gallery: Path | None,
-    rate: float,
-    person: str | None,
-    as_json: bool,
-    as_csv: bool,
-    draw: Path | None,
-    resume: Path | None,
-    scheduler: str | None,
-    **search: Unpack[Search],
-) -> None:
+@option(
+    "--person",
+    "people",
+    metavar="NAME",
+    multiple=True,
+    help="List only the photos that this person is in; repeat it for photos with them all.",
+)
+@option("--top", metavar="N", type=IntRange(0), default=0, help="Also give the N best candidates.")
+@run_options
+def identify(run: Run, gallery: Path | None, rate: float, people: Sequence[str], top: int) -> None:
     """Name the faces in photos, or say "unknown".
 
     A PATH is a photo, or a folder to search recursively.
     """
     check_rate(rate)
+    wanted = set(map(stored_form, people))
     with Gallery(gallery) as known:
-        matcher = known.matcher()
-        survey = Survey(Locator(**search), known.features)
-        if person is not None:
-            known.faces(person := normal_name(person))
-    with FaceOutput(as_json, as_csv, NAMING) as output, open_journal(resume, survey) as journal:
-        results = surveyed(survey, paths, journal, scheduler, draw)
-        named = (
-            replace(each, faces=matcher.label(each.faces, each.vectors, rate)) for each in results
+        recognizer = known.recognizer()
+        for name in wanted:
+            known.faces(name)
+    pipeline = run.pipeline(recognizer.model.embedder)
+    with (
+        run.output(*NAMING, *["candidates"] * bool(top)) as output,
+        run.journal(pipeline) as journal,
+    ):
+        results = (
+            result
+            for result in named(run.results(pipeline, journal), recognizer, rate, top)
+            if result.error or wanted <= {face.name for face in result.analysis.faces}
         )
-        wanted = (
-            r
-            for r in named
-            if not person or r.error or any(face.name == person for face in r.faces)
-        )
-        for result in drawn(wanted, draw):
-            if person and output.is_table and not result.error:
+        for result in run.drawn(results):
+            if wanted and output.is_table and not result.error:
                 print(printable(result.path))
             else:
                 report([result], output)
@@ -120,6 +87,8 @@ def identify(
 @argument("second", metavar="PHOTO")
 @options.pick
 @options.rate
+@options.gallery
+@options.features
 @options.search
 @options.output
 def compare(
@@ -127,16 +96,28 @@ def compare(
     second: str,
     pick: Pick | None,
     rate: float,
+    gallery: Path | None,
+    features: str | None,
+    input_range: tuple[float, float] | None,
     as_json: bool,
     as_csv: bool,
     draw: Path | None,
     **search: Unpack[Search],
 ) -> None:
-    """Say whether two photos show the same person. The exit status is 0 for either answer."""
+    """Say whether two photos show the same person. The exit status is 0 for either answer.
+
+    With --gallery or --features, it judges by that model and the gallery's calibration.
+    """
     from mien import comparison
 
+    model = None
+    if gallery or features or input_range:
+        with Gallery(gallery, features=features, input_range=input_range) as known:
+            model = known.recognizer().model if gallery else known.model
     with Output(as_json, as_csv, ["first", "second", "same", "probability"]) as output:
-        answer = comparison.compare(first, second, pick=pick, false_accept_rate=rate, **search)
+        answer = comparison.compare(
+            first, second, pick=pick, false_accept_rate=rate, model=model, **search
+        )
         record = {
             "first": first,
             "second": second,
@@ -145,4 +126,4 @@ def compare(
         }
         output.write(record, [record | {"same": "yes" if answer.same else "no"}])
     pair = zip((first, second), answer.faces, strict=True)
-    list(drawn([Result(path, faces=[face]) for path, face in pair], draw))
+    list(drawn([Result(path, Analysis(faces=[face])) for path, face in pair], draw))

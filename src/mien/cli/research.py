@@ -10,7 +10,7 @@ from click import BadParameter, Choice, argument, command, option
 from mien.cli import options
 from mien.cli.output import Output
 from mien.errors import needs_extra
-from mien.gallery.index import settings_for
+from mien.features.embedders import choose
 from mien.localization.locator import Locator, Search
 from mien.research.evaluation.datasets import eye_folder
 
@@ -104,7 +104,7 @@ def evaluate(
     from mien.research.evaluation.provenance import provenance
 
     locator = Locator(**search)
-    settings = settings_for(features, input_range)
+    settings = choose(features, input_range).settings
     with Output(as_json, as_csv, ["measure", "value"]) as output:
         if protocol == "clip":
             figures = finding.clip(folder, locator)

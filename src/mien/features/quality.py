@@ -1,5 +1,7 @@
 """Whether a face shows enough to be known by."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from mien.faces import Array, Face
@@ -11,6 +13,10 @@ SMALLEST = 32
 
 LEAST_DETAIL = 0.225
 """Below this lie faces blurred by about 7% of the way from their eyes to their mouth, or more."""
+
+
+CLEAR = 0.5
+"""The quality from which a face may stand for its person, and be put in a group."""
 
 
 def detail(picture: Picture, landmarks: Array) -> float:
@@ -28,6 +34,14 @@ def detail(picture: Picture, landmarks: Array) -> float:
         return float(fine / (coarse + 12))
 
     return min(ratio(grey), ratio(grey.T))
+
+
+def quality(picture: Picture, faces: Sequence[Face], lengths: Array) -> Array:
+    """How much each face shows, from 0 to 1. `lengths` are those of the embedder's raw vectors."""
+    shares = [
+        min(face.size / SMALLEST, detail(picture, face.landmarks) / LEAST_DETAIL) for face in faces
+    ]
+    return np.minimum(CLEAR * np.array(shares, np.float32), 1)
 
 
 def flaw(picture: Picture, face: Face) -> str | None:

@@ -6,14 +6,15 @@ from typing import Literal
 
 import numpy as np
 
-from mien.faces import Array, Face
+from mien.faces import Face
 from mien.features.crops import Crop
-from mien.features.embedders import Embedder, unit
-from mien.gallery.photos import Photo
+from mien.features.embedders import unit
+from mien.gallery.index import Snapshot
 from mien.matching.calibration import FALSE_ACCEPT_RATE
-from mien.matching.matcher import Matcher
 from mien.matching.network import highest
-from mien.store.records import Entry
+from mien.pipeline import Pipeline
+from mien.portraits import Portrait
+from mien.store.faces import Entry
 
 SAME_PHOTO = 0.985
 """The cosine above which a face is another copy of one that is enrolled."""
@@ -37,14 +38,22 @@ class Enrolment:
 class Admission:
     """One person's photos against the views that they already have."""
 
-    def __init__(
-        self, name: str, features: Embedder, matcher: Matcher | None, views: Array
-    ) -> None:
-        self.name, self.features, self.matcher, self.views = name, features, matcher, views
+    def __init__(self, name: str, person: int | None, gallery: Snapshot) -> None:
+        self.name, self.person, self.gallery = name, person, gallery
+        self.pipeline, self.views = (
+            Pipeline(embedder=gallery.model.embedder),
+            gallery.views_of(person),
+        )
+        self.matcher = (
+            gallery.model.matcher(gallery.views, gallery.owners, gallery.quality)
+            if gallery.model.calibrated
+            else None
+        )
+        self.doubted: set[int] = set()
         self.reports: dict[int, Enrolment] = {}
         self.entries: dict[int, Entry] = {}
 
-    def consider(self, photos: list[Photo], known: Mapping[str, int]) -> None:
+    def consider(self, photos: list[Portrait], known: Mapping[str, int]) -> None:
         """Decide on each photo, the plainest first so that they can settle the others."""
         order = sorted(
             range(len(photos)), key=lambda n: (photos[n].subject is None, len(photos[n].faces))
@@ -64,10 +73,10 @@ class Admission:
                     )
             self.reports[number] = report
 
-    def choose(self, photo: Photo) -> Entry | str:
+    def choose(self, photo: Portrait) -> Entry | str:
         """The face that matches the person's other photos, or else the subject; or why none."""
         entries = {
-            number: Entry(photo.source, photo.digest, face, face.vector(self.features))
+            number: Entry(photo.source, photo.digest, face, *self.pipeline.describe_crop(face))
             for number, face in enumerate(photo.faces)
             if isinstance(face, Crop)
         }
@@ -76,7 +85,7 @@ class Admission:
             fitting = [
                 n
                 for n, entry in entries.items()
-                if theirs.match(entry.vector, FALSE_ACCEPT_RATE).accepted
+                if theirs.match_one(entry.vector, FALSE_ACCEPT_RATE).accepted
             ]
             if len(fitting) == 1:
                 return entries[fitting[0]]
@@ -86,7 +95,7 @@ class Admission:
             return "several faces, and none stands out or matches; crop the photo, or use --pick"
         return entries.get(photo.subject) or str(photo.faces[photo.subject])
 
-    def warn(self, person: int | None) -> None:
+    def warn(self) -> None:
         """Mark photos that are unlike the person's others, and a name that looks like another."""
         if not (self.matcher and self.entries):
             return
@@ -97,14 +106,15 @@ class Admission:
             if (
                 len(others)
                 and not self.matcher.among(others, least_people=1)
-                .match(entry.vector, 0.02)
+                .match_one(entry.vector, 0.02)
                 .accepted
             ):
                 self.add_warning(number, f"unlike the other photos of {self.name}")
         typical = unit(np.sum([entry.vector for entry in self.entries.values()], axis=0))
-        twin = self.matcher.match(typical, FALSE_ACCEPT_RATE / 5, without=person or 0)
+        twin = self.matcher.match_one(typical, FALSE_ACCEPT_RATE / 5, without=self.person or 0)
         if twin.accepted:
-            message = f"{self.name} looks like {twin.candidate}; if they are one person, merge them"
+            other = self.gallery.names[twin.person]
+            message = f"{self.name} looks like {other}; if they are one person, merge them"
             self.add_warning(min(self.entries), message)
 
     def add_warning(self, number: int, warning: str) -> None:

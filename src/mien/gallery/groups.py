@@ -2,16 +2,16 @@
 
 import hashlib
 import re
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 
 import numpy as np
 
-from mien.batch.survey import Result
-from mien.features.embedders import unit
-from mien.matching.clustering import group
-from mien.matching.matcher import Matcher
+from mien.batch.analysing import Result, named
 from mien.media.outputs import file_name, names_like
+from mien.models import Model
+from mien.recognizer import Recognizer
 from mien.store.resume import Journal
 
 UNNAMED = re.compile(r"unnamed-\d+(-\d+)?")
@@ -27,34 +27,41 @@ class Group:
     faces: list[tuple[str, int]]
 
 
-def find_groups(results: list[Result], gallery: Matcher | None, rate: float) -> list[Group]:
-    """Group the clear faces, most typical first, and set `group` and the names in `results`.
+def find_groups(
+    results: list[Result], model: Model, recognizer: Recognizer | None, rate: float
+) -> tuple[list[Result], list[Group]]:
+    """The results with each face's `group` and name, and the groups, most typical face first.
 
-    A group is named as a whole. Its mean is more like everyone than a single face is, so it gets
-    only a fifth of the false accept rate.
+    A group has the name that most of its faces get, and gives it to the others.
     """
-    places = [(result, n) for result in results for n in range(len(result.faces))]
-    clear = [(result, n) for result, n in places if result.clear[n]]
-    members: dict[int, list[tuple[Result, int]]] = {}
-    for place, number in zip(clear, group(np.array([r.vectors[n] for r, n in clear])), strict=True):
-        if number is not None:
-            members.setdefault(number, []).append(place)
+    results = list(named(results, recognizer, rate)) if recognizer else results
+    shown = [result for result in results if result.analysis.faces]
+    if not shown:
+        return results, []
+    places = [(result, n) for result in shown for n in range(len(result.analysis.faces))]
+    pages = [(result.path, result.analysis.faces[n].page) for result, n in places]
+    photos = {page: number for number, page in enumerate(pages)}
+    vectors = np.concatenate([result.analysis.vectors for result in shown])
+    numbers = model.cluster(
+        vectors,
+        quality=np.concatenate([result.analysis.quality for result in shown]),
+        photos=np.array([photos[page] for page in pages]),
+    )
+    members = defaultdict(list)
+    for row in np.flatnonzero(numbers).tolist():
+        members[int(numbers[row])].append(row)
     groups = []
-    for number, faces in sorted(members.items()):
-        vectors = np.array([result.vectors[n] for result, n in faces])
-        mean = unit(vectors.sum(0))
-        match = gallery.match(mean, rate / 5) if gallery else None
+    for number, rows in sorted(members.items()):
+        typical_first = np.argsort(-vectors[rows] @ vectors[rows].sum(0), kind="stable")
+        faces = [places[rows[index]] for index in typical_first]
+        ((name, votes),) = Counter(r.analysis.faces[n].name for r, n in faces).most_common(1)
+        name = name if 2 * votes > len(faces) else None
         for result, n in faces:
-            result.faces[n] = replace(
-                match.label(result.faces[n]) if match else result.faces[n], group=number
-            )
-        ordered = [faces[index] for index in np.argsort(-vectors @ mean, kind="stable")]
-        name = match.candidate if match and match.accepted else None
-        groups.append(Group(number, name, [(result.path, n) for result, n in ordered]))
-    for result, n in places:
-        if gallery and result.faces[n].group is None:
-            result.faces[n] = gallery.match(result.vectors[n], rate).label(result.faces[n])
-    return groups
+            face, others = result.analysis.faces[n], result.analysis.faces
+            is_free = face.candidate == name and all(other.name != name for other in others)
+            others[n] = replace(face, group=number, name=name if is_free else face.name)
+        groups.append(Group(number, name, [(result.path, n) for result, n in faces]))
+    return results, groups
 
 
 def write_crops(group: Group, journal: Journal, out: Path) -> Path:

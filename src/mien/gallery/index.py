@@ -1,136 +1,155 @@
-"""A gallery's vectors in memory, all of one kind of features."""
+"""A gallery in memory: its model and its people's views, read again when the file changes."""
 
-import os
-from collections.abc import Sequence
-from dataclasses import asdict
-from typing import Any
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
-from mien.errors import ImageError
 from mien.faces import Array
-from mien.features.embedders import Choice, choose
-from mien.matching import calibration
-from mien.matching.calibration import Calibration, Sample
-from mien.matching.matcher import Matcher
-from mien.matching.network import Cohort, Network
-from mien.media.pictures import Picture
-from mien.store.records import Records
-from mien.threads import spread
-
-Settings = dict[str, Any]
-"""The keywords of `choose`, as the file keeps them."""
-
-DEFAULT: Settings = {"features": "embedding", "input_range": None}
+from mien.features.embedders import Choice, Embedder, choose
+from mien.gallery import strangers
+from mien.gallery.vectors import Vectors, grown
+from mien.models import Model, load_model
+from mien.recognizer import Recognizer
+from mien.store import faces, people
+from mien.store.database import Database
 
 
-def settings_for(features: Choice | None, input_range: tuple[float, float] | None) -> Settings:
-    """Checked settings, which hold in any working folder."""
-    choose(features := features or "embedding", input_range)
-    chosen = features if features in ("embedding", "dog") else os.path.abspath(features)
-    return {"features": chosen, "input_range": input_range and list(input_range)}
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """The gallery at one `revision`: a row of `views`, `quality` and `owners` for each face that
+    teaches it. `strangers` are the user's, which `model` includes.
+    """
 
+    revision: int | None
+    model: Model
+    names: Mapping[int, str]
+    views: Array
+    quality: Array
+    owners: Array
+    strangers: strangers.Strangers
 
-class Index:
-    """The views, names and strangers of a gallery, and what the file has yet to learn of them."""
-
-    def __init__(self, settings: Settings) -> None:
-        self.settings, self.features = settings, choose(**settings)
-        self.shipped = calibration.shipped(self.features)
-        self.views = self.features(Picture(np.zeros((1, 1, 3), np.uint8)), np.empty((0, 4, 2)))
-        self.owners, self.count = np.empty(0, np.int32), 0
-        self.names: dict[int, str] = {}
-        self.numbers: dict[str, int] = {}
-        self.extra = self.shipped.background if self.shipped else Cohort(self.views)
-        self.background = self.extra
-        self.calibration: Calibration | None = None
-        self.unsaved: dict[int, Array] = {}
-        self.changed = False
-        self.adapted: Matcher | None = None
-
-    @classmethod
-    def read(cls, records: Records, settings: Settings | None) -> "Index":
-        """Load a gallery. Faces that other features described are described again from
-        their crops.
-        """
-        with records.reading():
-            stored = records.setting("features")
-            index = cls(settings or stored or DEFAULT)
-            index.names = dict(records.run("SELECT id, name FROM people"))
-            index.numbers = {name: person for person, name in index.names.items()}
-            rows = records.vectors(index.features.key)
-            stale = [face for face, _, vector in rows if vector is None]
-            try:
-                fresh = spread(lambda crop: crop.vector(index.features), map(records.crop, stale))
-                index.unsaved = dict(zip(stale, fresh, strict=True))
-            except ImageError as error:
-                raise records.damaged(f"a face's crop: {error}") from error
-            fitted = records.setting("calibration")
-        index.changed = bool(stale) or stored != index.settings
-        try:
-            content = b"".join(vector or index.unsaved[face].tobytes() for face, _, vector in rows)
-            vectors = np.frombuffer(content, "<f4").reshape(len(rows), index.views.shape[1])
-        except (TypeError, ValueError, KeyError) as error:
-            raise records.damaged("a vector has the wrong length") from error
-        owners = np.array([owner for _, owner, _ in rows], np.int32)
-        with np.errstate(all="ignore"):
-            whole = np.allclose(np.einsum("ij,ij->i", vectors, vectors), 1, atol=1e-3)
-        if not whole or set(owners[owners > 0].tolist()) != set(index.names):
-            raise records.damaged("its faces do not add up")
-        index.append(vectors[owners > 0], owners[owners > 0])
-        if (owners < 0).any():
-            current = fitted and fitted.pop("features") == index.features.key
-            index.calibrate(
-                vectors[owners < 0], owners[owners < 0], Calibration(**fitted) if current else None
-            )
-        return index
-
-    def save(self, records: Records) -> None:
-        """Write what is newer here than in the file."""
-        if self.changed or records.setting("features") is None:
-            records.set("features", self.settings)
-            if self.calibration:
-                records.set(
-                    "calibration", {"features": self.features.key, **asdict(self.calibration)}
-                )
-            for face, vector in self.unsaved.items():
-                records.set_vector(face, self.features.key, vector)
-        self.unsaved, self.changed = {}, False
-
-    def add(self, person: int, name: str, vectors: Array) -> None:
-        """Add views of a person, who may be new."""
-        self.names[person], self.numbers[name] = name, person
-        self.append(vectors, [person] * len(vectors))
-
-    def append(self, vectors: Array, owners: Array | Sequence[int]) -> None:
-        """Add views, leaving the rows that a matcher may be reading as they are."""
-        end = self.count + len(vectors)
-        if end > len(self.views):
-            room = end + self.count // 2
-            self.views = np.resize(self.views, (room, self.views.shape[1]))
-            self.owners = np.resize(self.owners, room)
-        self.views[self.count : end], self.owners[self.count : end] = vectors, owners
-        self.count, self.adapted = end, None
-
-    def calibrate(
-        self, vectors: Array, strangers: Array, fitted: Calibration | None = None
-    ) -> Sample:
-        """Take the user's strangers, numbered below zero, and fit to them unless that is done."""
-        people = np.concatenate([self.owners[: self.count], strangers])
-        sample = Sample(np.vstack([self.views[: self.count], vectors]), people, people < 0)
-        self.calibration = fitted or calibration.fit(sample, self.extra)
-        self.background = self.extra.with_more(sample.vectors[sample.background()])
-        self.changed |= fitted is None
-        return sample
+    @cached_property
+    def recognizer(self) -> Recognizer:
+        """What names faces; the model must be calibrated."""
+        matcher = self.model.matcher(self.views, self.owners, self.quality).adapted()
+        return Recognizer(self.model, matcher, self.names)
 
     def views_of(self, person: int | None) -> Array:
         """A person's vectors."""
-        return self.views[: self.count][self.owners[: self.count] == person]
+        return self.views[self.owners == person]
 
-    def matcher(self) -> Matcher | None:
-        """A matcher for the gallery as it stands, or None while the features are uncalibrated."""
-        calibrations = [
-            each for each in (self.shipped and self.shipped.calibration, self.calibration) if each
-        ]
-        network = Network(self.views[: self.count], self.owners[: self.count], self.background)
-        return Matcher(self.features, network, self.names, calibrations) if calibrations else None
+
+class Index:
+    """Keeps a `Snapshot` up to date. `features` and `input_range` overrule the file's."""
+
+    def __init__(
+        self, db: Database, features: Choice | None, input_range: tuple[float, float] | None
+    ) -> None:
+        self.db, self.input_range = db, input_range
+        self.features = None if features is None else choose(features, input_range).settings
+        self.lock = threading.RLock()
+        self.clear()
+
+    def clear(self) -> None:
+        """Hold nothing in memory."""
+        with self.lock:
+            self.loaded: Snapshot | None = None
+            self.kept: Vectors | None = None
+            self.room: tuple[Array, ...] = ()
+
+    def embedder(self) -> Embedder:
+        """The one in use. The stored input range holds for as long as the file is the same."""
+        stored = None
+        if self.db.exists():
+            with self.db.reading():
+                stored = self.db.setting("features")
+        stored = stored or {"features": None, "input_range": None}
+        features = self.features["features"] if self.features else stored["features"]
+        usual = stored["input_range"] if features == stored["features"] else None
+        return choose(features, self.input_range or usual)
+
+    def save_embedder(self, embedder: Embedder) -> None:
+        """Make an embedder the gallery's, within a write."""
+        if (before := self.db.setting("embedder")) != embedder.key or self.features:
+            self.db.set("features", embedder.settings)
+        if before != embedder.key:
+            self.db.set("embedder", embedder.key)
+            faces.keep_only_vectors_of(self.db, embedder.key)
+            self.db.revise()
+
+    def vectors(self, embedder: Embedder) -> Vectors:
+        """The faces' vectors, of which those in memory hold until somebody else writes."""
+        kept = self.kept
+        if not kept or (kept.embedder, kept.generation) != (embedder, self.db.generation):
+            kept = self.kept = Vectors(self.db, embedder)
+        return kept
+
+    def revision(self) -> int | None:
+        """A number that changes with anything in a snapshot, or None without a file."""
+        with self.db.lock:
+            if not self.db.exists():
+                return None
+            with self.db.reading():
+                return int(self.db.setting("revision"))
+
+    def snapshot(self) -> Snapshot:
+        """The gallery as it stands."""
+        if (loaded := self.loaded) and loaded.revision == self.revision():
+            return loaded
+        with self.lock:
+            if not self.loaded or self.loaded.revision != self.revision():
+                self.loaded = self.read()
+                self.room = self.loaded.views, self.loaded.quality, self.loaded.owners
+            return self.loaded
+
+    def read(self) -> Snapshot:
+        """Load the gallery."""
+        db, none = self.db, np.empty(0, int)
+        revision, names, fit = None, {}, None
+        ids = owners = others = numbers = none
+        with db.lock:
+            embedder = self.embedder()
+            if db.exists():
+                with db.reading():
+                    revision, names, fit = self.revision(), people.names(db), db.setting("fit")
+                    (ids, owners), (others, numbers) = faces.views(db), faces.strangers(db)
+        if not set(owners.tolist()) <= set(names):
+            raise db.damaged("its faces do not add up")
+        vectors = self.vectors(embedder)
+        views, quality = vectors.take(ids)
+        if not (whole := views.any(1)).all():  # another writer has just erased some
+            views, quality, owners = views[whole], quality[whole], owners[whole]
+        own = strangers.Strangers(*vectors.take(others), numbers)
+        model = shipped = load_model(**embedder.settings)
+        if len(numbers):
+            known = fit["fit"] if fit and fit["model"] == shipped.key else None
+            model = strangers.model_with(shipped, own, views, owners, known)
+            if known is None and model.fit is not None:
+                db.cache(partial(self.save_fit, revision, shipped, model))
+        return Snapshot(revision, model, names, views, quality, owners, own)
+
+    def save_fit(self, revision: int | None, shipped: Model, model: Model) -> None:
+        """Store what the strangers of a revision add to a model, within a write."""
+        if revision == self.revision():
+            self.db.set("fit", {"model": shipped.key, "fit": model.fit})
+
+    def append(
+        self, before: Snapshot, revision: int, person: int, name: str, views: Array, quality: Array
+    ) -> None:
+        """Note that new views of a person are all that lies between a snapshot and a revision."""
+        with self.lock:
+            if self.loaded is before:
+                more, used = (views, quality, np.full(len(views), person)), len(before.views)
+                self.room = tuple(map(grown, self.room, [used] * 3, more))
+                views, quality, owners = (rows[: used + len(views)] for rows in self.room)
+                self.loaded = replace(
+                    before,
+                    revision=revision,
+                    names={**before.names, person: name},
+                    views=views,
+                    quality=quality,
+                    owners=owners,
+                )

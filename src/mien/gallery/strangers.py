@@ -1,23 +1,40 @@
-"""Calibrate a gallery on the user's own strangers."""
+"""The user's own strangers: choosing them, calibrating on them, and keeping the enrolled out."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
+from typing import Any
 
 import numpy as np
 
+from mien.errors import DataError
 from mien.faces import Array
 from mien.features.crops import Crop
-from mien.features.embedders import Embedder
-from mien.gallery.index import Index
-from mien.gallery.photos import Images, Photo, Pick, each_image, read_photo
-from mien.localization.locator import Locator
+from mien.localization.subject import Pick
 from mien.matching import calibration
+from mien.matching.calibration import FALSE_ACCEPT_RATE, Sample
 from mien.media.images import Source
-from mien.store.records import Entry
+from mien.models import Model, load_model
+from mien.pipeline import Pipeline
+from mien.portraits import Images, Portrait, each_image, read_portrait
+from mien.store.faces import Entry
 from mien.threads import spread
 
 MOST_FACES = 4000
+
+
+@dataclass(frozen=True)
+class Strangers:
+    """A row for each face of the user's strangers. Faces of one `number` are of one person."""
+
+    vectors: Array
+    quality: Array
+    numbers: Array
+
+    def without(self, numbers: Iterable[int]) -> "Strangers":
+        """All but some people."""
+        kept = ~np.isin(self.numbers, list(numbers))
+        return Strangers(self.vectors[kept], self.quality[kept], self.numbers[kept])
 
 
 @dataclass(frozen=True)
@@ -37,11 +54,7 @@ class CalibrationReport:
 
 
 def read_strangers(
-    people: Iterable[Images],
-    features: Embedder,
-    locator: Locator,
-    pick: Pick | None,
-    most: int | None = MOST_FACES,
+    people: Iterable[Images], pipeline: Pipeline, pick: Pick | None, most: int | None = MOST_FACES
 ) -> tuple[list[tuple[int, Entry]], dict[str, str]]:
     """The subjects of the photos under their person's number, from 1, and the photos left out."""
     albums = (
@@ -49,15 +62,16 @@ def read_strangers(
     )
     in_turn = [job for row in zip_longest(*albums) for job in row if job]
 
-    def read(job: tuple[int, Source | Photo]) -> tuple[int, str, Entry | str]:
-        photo = read_photo(job[1], locator, pick)
+    def read(job: tuple[int, Source | Portrait]) -> tuple[int, str, Entry | str]:
+        photo = read_portrait(job[1], pipeline.locator, pick)
         face = (
             (photo.problem or "several faces")
             if photo.subject is None
             else photo.faces[photo.subject]
         )
         if isinstance(face, Crop):
-            return job[0], photo.source, Entry("", photo.digest, face, face.vector(features))
+            entry = Entry("", photo.digest, face, *pipeline.describe_crop(face))
+            return job[0], photo.source, entry
         return job[0], photo.source, face
 
     results = list(spread(read, in_turn[:most]))
@@ -69,28 +83,79 @@ def read_strangers(
     }
 
 
+def same_as(model: Model, strangers: Strangers, views: Array) -> list[int]:
+    """The numbers of the strangers who are the person with these views."""
+    if not (len(strangers.numbers) and len(views)):
+        return []
+    shipped, nearness = load_model(**model.embedder.settings), (strangers.vectors @ views.T).max(1)
+    found: list[int] = []
+    for number in dict.fromkeys(strangers.numbers[np.argsort(-nearness)].tolist()):
+        rest = replace(
+            model, cohort=shipped.cohort.with_more(strangers.without([*found, number]).vectors)
+        )
+        if not rest.calibrated:
+            break
+        matcher = rest.matcher(views, np.zeros(len(views), int))
+        own = strangers.vectors[strangers.numbers == number]
+        if not matcher.match(own, FALSE_ACCEPT_RATE).accepted.any():
+            break
+        found.append(number)
+    return found
+
+
+def enrolled_among(shipped: Model, strangers: Strangers, views: Array, owners: Array) -> list[int]:
+    """The numbers of the strangers who are enrolled."""
+    people = np.unique(owners)[:400]
+    return [n for person in people for n in same_as(shipped, strangers, views[owners == person])]
+
+
+def sample_of(strangers: Strangers, views: Array, owners: Array) -> Sample:
+    """The enrolled and the strangers together."""
+    people = np.concatenate([owners, -strangers.numbers])
+    return Sample(np.vstack([views, strangers.vectors]), people, people < 0)
+
+
+def model_with(
+    shipped: Model, strangers: Strangers, views: Array, owners: Array, fit: dict[str, Any] | None
+) -> Model:
+    """A model with a gallery's stored strangers, fitted again unless the `fit` is known."""
+    try:
+        return shipped.with_strangers(sample_of(strangers, views, owners), fit)
+    except DataError:  # too few are left
+        return shipped
+
+
 def calibrate(
-    index: Index, faces: list[tuple[int, Entry]], left_out: dict[str, str]
-) -> CalibrationReport:
-    """Fit an index to strangers' faces, and try it on them and on its own people."""
-    numbers = np.array([-number for number, _ in faces], np.int32)
-    vectors = np.array([entry.vector for _, entry in faces], np.float32).reshape(
-        -1, index.views.shape[1]
+    shipped: Model,
+    views: Array,
+    owners: Array,
+    people: Iterable[Images],
+    pipeline: Pipeline,
+    pick: Pick | None,
+) -> tuple[Model, list[tuple[int, Entry]], CalibrationReport]:
+    """Fit a model to photos of strangers. Gives the faces to keep, under their numbers."""
+    faces, left_out = read_strangers(people, pipeline, pick)
+    strangers = Strangers(
+        np.array([entry.vector for _, entry in faces], np.float32).reshape(-1, views.shape[1]),
+        np.array([entry.quality for _, entry in faces], np.float32),
+        np.array([number for number, _ in faces], int),
     )
-    sample = index.calibrate(vectors, numbers)
-    matcher = index.matcher()
-    assert matcher is not None
-    enrolled = np.flatnonzero(~sample.is_stranger)
-    threshold = matcher.adapted().threshold(calibration.FALSE_ACCEPT_RATE)
+    enrolled = enrolled_among(shipped, strangers, views, owners)
+    strangers = strangers.without(enrolled)
+    faces = [face for face in faces if face[0] not in enrolled]
+    sample = sample_of(strangers, views, owners)
+    model = shipped.with_strangers(sample)
+    known = np.flatnonzero(~sample.is_stranger)
+    threshold = model.matcher(views, owners).adapted().threshold(FALSE_ACCEPT_RATE)
 
     def share(asked: Array, *, missed: bool) -> float | None:
-        if not (len(asked) and len(enrolled)):
+        if not (len(asked) and len(known)):
             return None
-        scores, right = calibration.trial(sample, enrolled, asked, index.extra)
+        scores, right = calibration.trial(sample, known, asked, shipped.cohort)
         return float(np.mean(~(right & (scores >= threshold)) if missed else scores >= threshold))
 
-    owners = sample.people[enrolled]
-    several = enrolled[np.bincount(owners)[owners] > 1]
+    several = known[np.bincount(owners)[owners] > 1]
     named = share(np.flatnonzero(sample.is_stranger), missed=False)
     missed = share(several[:: len(several) // 1000 + 1], missed=True)
-    return CalibrationReport(len(set(numbers)), len(faces), named, missed, left_out)
+    count = len(set(strangers.numbers.tolist()))
+    return model, faces, CalibrationReport(count, len(faces), named, missed, left_out)

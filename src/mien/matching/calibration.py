@@ -1,16 +1,12 @@
 """From a network's scores to a threshold and a probability, by trials on labelled faces."""
 
-import json
 import math
-from dataclasses import asdict, dataclass, replace
-from functools import lru_cache
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mien.errors import DataError, OptionError
 from mien.faces import Array, sigmoid
-from mien.features.embedders import Embedder, unit
 from mien.matching.network import Cohort, Network
 
 FALSE_ACCEPT_RATE = 0.01
@@ -152,46 +148,3 @@ def odds(
             / 2
         )
     return float(fitted[0] / decay), float(fitted[1] - fitted[0] * onset / decay)
-
-
-@dataclass(frozen=True)
-class Strangers:
-    """The background for some features, and the calibration that holds with it."""
-
-    background: Cohort
-    calibration: Calibration
-
-
-def save(path: Path, key: str, sample: Sample, turned: Array) -> Calibration:
-    """Calibrate the features `key` on a sample, with profiles as further background, and write
-    what `shipped` reads.
-    """
-    calibration = fit(sample, Cohort(turned, len(turned)))
-    vectors = np.vstack([sample.vectors[sample.background()], turned])
-    levels = np.round(vectors / np.abs(vectors).max(1, keepdims=True) * 127).astype(np.int8)
-    np.savez(
-        path,
-        vectors=levels,
-        header=json.dumps({"features": key, "turned": len(turned), **asdict(calibration)}),
-    )
-    return calibration
-
-
-def shipped(features: Embedder) -> Strangers | None:
-    """The strangers that came with these very features, if any did."""
-    return (
-        read(features.calibration_file, features.key)
-        if features.calibration_file.exists()
-        else None
-    )
-
-
-@lru_cache(4)
-def read(path: Path, key: str) -> Strangers | None:
-    """The strangers in a file, unless they were made with other features."""
-    with np.load(path) as file:
-        header = json.loads(str(file["header"]))
-        if header.pop("features") != key:
-            return None
-        background = Cohort(unit(file["vectors"].astype(np.float32)), header.pop("turned"))
-        return Strangers(background, Calibration(**header))

@@ -8,10 +8,9 @@ of their means.
 
 import numpy as np
 
-from mien.comparison import default_matcher
-from mien.errors import OptionError
 from mien.faces import Array
 from mien.features.embedders import unit
+from mien.features.quality import CLEAR
 from mien.matching.network import Cohort
 from mien.threads import threads
 
@@ -117,25 +116,31 @@ def gather(faces: Array, sizes: Array, threshold: float) -> tuple[Array, Array, 
     return means, sizes, labels
 
 
-def group(vectors: Array) -> list[int | None]:
-    """A group number for each vector from `mien.describe`, or None for a face left alone.
+def cluster(
+    faces: Array,
+    background: Cohort,
+    quality: Array | None = None,
+    photos: Array | None = None,
+    groups: Array | None = None,
+    fresh: Array | None = None,
+) -> Array:
+    """A group number for each face, or 0 for a face left alone.
 
-    Groups are numbered from 1, largest first. Doubt leaves a face alone rather than joining two
-    people.
+    Faces with one number in `photos` are different people. The `groups` that exist, 0 for none,
+    keep their numbers and their faces and never join each other; then only what the `fresh` faces
+    bring about need be found. New groups get the numbers above those, largest first.
     """
-    background, faces = default_matcher().network.background, np.asarray(vectors, np.float32)
-    strangers = background.vectors
+    if quality is not None and not (clear := quality >= CLEAR).all():
+        numbers = np.zeros(len(faces), int)
+        numbers[clear] = cluster(faces[clear], background)
+        return numbers
     if not len(faces):
-        return []
-    if faces.shape[1:] != strangers.shape[1:] or not np.allclose(unit(faces), faces, atol=0.01):
-        wanted = f"(n, {strangers.shape[1]})"
-        raise OptionError(
-            f"expected the default features' {wanted} unit vectors, got {faces.shape}"
-        )
+        return np.zeros(0, int)
+    strangers = background.vectors
     distinct, labels, sizes = np.unique(faces, axis=0, return_inverse=True, return_counts=True)
     distinct = with_penalties(distinct, strangers)
     _, sizes, ends = gather(distinct, sizes, link_threshold(background, distinct, sizes))
     labels = ends[labels]
     first_faces = np.unique(labels, return_index=True)[1]
     numbers = np.lexsort((first_faces, -sizes)).argsort() + 1
-    return [int(numbers[label]) if sizes[label] > 1 else None for label in labels.ravel()]
+    return np.where(sizes > 1, numbers, 0)[labels.ravel()]

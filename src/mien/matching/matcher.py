@@ -1,16 +1,15 @@
 """The decision: a name, or unknown."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from mien.faces import Array, Face, landmarks_of
-from mien.features.embedders import Embedder
+from mien.faces import Array
 from mien.matching.calibration import FALSE_ACCEPT_RATE, Calibration
 from mien.matching.network import Network
-from mien.media.pictures import Picture
 
 OWN_TRIALS = 128
 CAUTION = 1.28
@@ -21,18 +20,25 @@ RIVALRY = 0.7
 
 
 @dataclass(frozen=True)
+class Matches:
+    """For each of n faces, the best few `people`, best first and -1 for nobody, with their `scores`
+    and `probabilities`, each (n, top); and whether the first is `accepted`, (n,).
+    """
+
+    people: Array
+    scores: Array
+    probabilities: Array
+    accepted: Array
+
+
+@dataclass(frozen=True)
 class Match:
-    """The best fitting person, whether they may be named, and the evidence."""
+    """The best fitting person for one face, whether they may be named, and the evidence."""
 
-    candidate: str | None
+    person: int
     accepted: bool
-    probability: float | None
+    probability: float
     score: float
-
-    def label(self, face: Face) -> Face:
-        """The face with this answer."""
-        name = self.candidate if self.accepted else None
-        return replace(face, name=name, candidate=self.candidate, probability=self.probability)
 
 
 @dataclass(frozen=True)
@@ -44,16 +50,19 @@ class Matcher:
     galleries, or than `least_people` if given.
     """
 
-    features: Embedder
     network: Network
-    names: Mapping[int, str]
     calibrations: Sequence[Calibration]
     least_people: int | None = None
     shift: float = 0.0
 
+    @cached_property
+    def count(self) -> int:
+        """How many people have views."""
+        return int(np.count_nonzero(np.bincount(self.network.owners)))
+
     def people(self, calibration: Calibration) -> int:
         """The size of gallery to allow for."""
-        return max(len(self.names), self.least_people or calibration.size)
+        return max(self.count, self.least_people or calibration.size)
 
     def threshold(self, rate: float) -> float:
         """The score that at most a share `rate` of strangers reach, by every calibration."""
@@ -77,7 +86,7 @@ class Matcher:
         if not (scores := [ranked[0][0] for ranked in trials if ranked and ranked[0][0] < twice]):
             return self
         quartile = sorted(scores)[3 * len(scores) // 4]
-        error = math.sqrt(3 / len(self.names))  # of an exponential's quartile, in decays
+        error = math.sqrt(3 / self.count)  # of an exponential's quartile, in decays
         decays = math.log(0.25 / FALSE_ACCEPT_RATE) + CAUTION * error
         needed = quartile + self.calibrations[0].decay * decays
         return replace(self, shift=max(needed - self.threshold(FALSE_ACCEPT_RATE), 0.0))
@@ -90,11 +99,11 @@ class Matcher:
         logits = [last.logit(score - self.shift, self.people(last)) for score in scores]
         return math.exp(logits[0] - np.logaddexp.reduce([0, *logits]))
 
-    def match(self, vector: Array, rate: float, without: int | None = None) -> Match:
+    def match_one(self, vector: Array, rate: float, without: int | None = None) -> Match:
         """Who a vector is, leaving out the person `without`."""
         ranked = self.network.scores(vector, without)
         if not ranked:
-            return Match(None, False, None, -math.inf)
+            return Match(-1, False, 0.0, -math.inf)
         (score, person), threshold = ranked[0], self.threshold(rate)
         probability, accepted = self.probability([each for each, _ in ranked]), score >= threshold
         if without is None and len(ranked) > 1 and score + ranked[1][0] >= threshold:
@@ -107,22 +116,39 @@ class Matcher:
                         False,
                         self.probability([first]) * first / (first + second[0]),
                     )
-        return Match(self.names[person], accepted, probability, score)
+        return Match(person, accepted, probability, score)
 
-    def label(self, faces: Sequence[Face], vectors: Array, rate: float) -> list[Face]:
-        """The faces with their names."""
-        return [
-            self.match(vector, rate).label(face)
-            for face, vector in zip(faces, vectors, strict=True)
-        ]
+    def match(
+        self,
+        vectors: Array,
+        rate: float,
+        quality: Array | None = None,
+        *,
+        photos: Array | None = None,
+        barred: Mapping[int, Collection[int]] | None = None,
+        top: int = 1,
+    ) -> Matches:
+        """Who each face is. Of faces with one number in `photos`, only the best gets a name.
 
-    def identify(self, picture: Picture, faces: Sequence[Face], rate: float) -> list[Face]:
-        """Describe and name the faces of a picture."""
-        return self.label(faces, self.features(picture, landmarks_of(faces)), rate) if faces else []
+        `barred` gives, by a face's index, the people whom it is known not to be.
+        """
+        shape = len(vectors), top
+        found = Matches(
+            np.full(shape, -1), np.full(shape, -np.inf), np.zeros(shape), np.zeros(shape[0], bool)
+        )
+        for n, vector in enumerate(vectors):
+            without = next(iter((barred or {}).get(n, ())), None)
+            one = self.match_one(vector, rate, without)
+            found.people[n, 0], found.scores[n, 0] = one.person, one.score
+            found.probabilities[n, 0], found.accepted[n] = one.probability, one.accepted
+        return found
+
+    def contenders(self, vectors: Array, views: Array) -> Array:
+        """Which faces are near enough to one of some views that they could be named after it."""
+        return np.asarray((vectors @ views.T).max(1, initial=-1) > 0.35)
 
     def among(self, *people: Array, least_people: int) -> "Matcher":
         """A matcher with the same strangers for other people, given as each one's views."""
         owners = np.repeat(np.arange(len(people)), [len(views) for views in people])
         network = Network(np.concatenate(people), owners, self.network.background)
-        names = {number: str(number) for number in range(len(people))}
-        return replace(self, network=network, names=names, least_people=least_people, shift=0.0)
+        return replace(self, network=network, least_people=least_people, shift=0.0)

@@ -1,96 +1,112 @@
 """The results of a run so far, from which an interrupted one goes on."""
 
 import hashlib
-import json
 import os
 import sqlite3
-from dataclasses import astuple
+import time
+from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import Self
 
-import numpy as np
+from mien.errors import DataError, GalleryError
+from mien.pipeline import Analysis, Pipeline
+from mien.store import faces, photos
+from mien.store.database import Database
 
-from mien.batch.survey import Result
-from mien.errors import DataError
-from mien.faces import Face
+EARLIER_APPLICATION_ID = int.from_bytes(b"mieJ")
+"""That of the resume files of release 0.1."""
 
-APPLICATION_ID = int.from_bytes(b"mieJ")
+SAVE_SECONDS = 0.5
+
+
+def discard_earlier_format(path: Path) -> None:
+    """Delete a resume file of an earlier release, whose results no longer hold."""
+    if not path.is_file():
+        return
+    with suppress(sqlite3.DatabaseError):
+        with closing(sqlite3.connect(path)) as connection:
+            (application,) = connection.execute("PRAGMA application_id").fetchone()
+        if application == EARLIER_APPLICATION_ID:
+            path.unlink()
 
 
 class Journal:
-    """A SQLite file, for its owner alone. A result holds while its file and settings are
-    the same.
-    """
+    """What a pipeline made of each file, in a store of its own. One thread uses it."""
 
-    def __init__(self, path: Path, settings: str) -> None:
-        self.path, self.settings = path, settings
-        if not path.exists():
-            path.touch(0o600)
-        self.rows = sqlite3.connect(path, timeout=60)
+    def __init__(self, path: Path, pipeline: Pipeline) -> None:
+        self.embedder = pipeline.embedder
+        self.run = hashlib.sha256(pipeline.key.encode()).hexdigest()[:16]
+        self.waiting: list[tuple[photos.File, Analysis]] = []
+        self.saved = time.monotonic()
+        discard_earlier_format(path)
         try:
-            if (
-                self.rows.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID
-                and path.stat().st_size
-            ):
-                raise sqlite3.DatabaseError("it holds something else")
-            self.rows.executescript(f"""
-                PRAGMA application_id = {APPLICATION_ID};
-                PRAGMA journal_mode = WAL;
-                PRAGMA synchronous = NORMAL;
-                CREATE TABLE IF NOT EXISTS results
-                    (key BLOB PRIMARY KEY, fields TEXT, vectors BLOB);
-                CREATE TABLE IF NOT EXISTS crops
-                    (key BLOB, face INTEGER, jpeg BLOB, PRIMARY KEY (key, face));
-            """)
-        except sqlite3.DatabaseError as error:
-            self.close()
+            self.db = Database(path.absolute())
+            is_new = not self.db.exists()
+            with self.db.writing(create=True):
+                if is_new:
+                    self.db.set("resume", True)
+                is_ours = self.db.setting("resume")
+            if not is_ours:
+                self.db.close()
+                raise GalleryError("it is a gallery")
+        except GalleryError as error:
             raise DataError(f"cannot resume from {path}: {error}; name a new file") from error
 
-    def close(self) -> None:
-        """Let go of the file."""
-        self.rows.close()
+    def __enter__(self) -> Self:
+        return self
 
-    def key(self, path: str) -> bytes | None:
-        """A hash of the settings and of the file's place, size and time; None if it is gone."""
+    def __exit__(self, *_: object) -> None:
+        with closing(self.db):
+            self.save()
+
+    def file(self, path: str) -> photos.File | None:
+        """A file as it is now, or None if it is gone."""
         try:
             status = os.stat(path)
         except OSError:
             return None
-        facts = self.settings, os.path.abspath(path), status.st_size, status.st_mtime_ns
-        return hashlib.sha256(repr(facts).encode()).digest()
+        stamp = f"{self.run} {status.st_size} {status.st_mtime_ns}"
+        return photos.File(os.path.abspath(path), stamp)
 
-    def get(self, key: bytes | None, path: str) -> Result | None:
+    def get(self, file: photos.File | None) -> Analysis | None:
         """A finished file's result, without its crops."""
-        row = self.rows.execute(
-            "SELECT fields, vectors FROM results WHERE key = ?", (key,)
-        ).fetchone()
-        if row is None:
-            return None
-        size, found, clear, shape = json.loads(row[0])
-        faces = [
-            Face.of(box, [*eyes, nose, mouth], confidence)
-            for box, eyes, nose, mouth, confidence, *_ in found
-        ]
-        return Result(
-            path, tuple(size), faces, np.frombuffer(row[1], np.float32).reshape(shape), clear
-        )
+        with self.db.reading():
+            if not (file and (found := photos.find(self.db, file.path)) and found[1] == file.stamp):
+                return None
+            placed = photos.places(self.db, found[0])
+            ids = [face.id or 0 for face in placed]
+            analysis = Analysis(found[2], [replace(face, id=None) for face in placed])
+            if self.embedder:
+                length = self.embedder.dimensions
+                _, vectors, quality = faces.vectors(self.db, self.embedder.key, ids, length)
+                analysis = replace(analysis, vectors=vectors, quality=quality)
+            return analysis
 
-    def put(self, key: bytes | None, result: Result) -> None:
-        """Keep a result. A file that failed is tried again next time."""
-        if key and result.error is None:
-            fields = (
-                result.size,
-                [astuple(face) for face in result.faces],
-                result.clear,
-                result.vectors.shape,
-            )
-            with self.rows:
-                row = key, json.dumps(fields), result.vectors.tobytes()
-                self.rows.execute("INSERT OR REPLACE INTO results VALUES (?, ?, ?)", row)
-                crops = [(key, face, jpeg) for face, jpeg in enumerate(result.crops)]
-                self.rows.executemany("INSERT OR REPLACE INTO crops VALUES (?, ?, ?)", crops)
+    def crop(self, path: str, index: int) -> bytes:
+        """The JPEG of one of a finished file's faces."""
+        with self.db.reading():
+            found = photos.find(self.db, os.path.abspath(path))
+            assert found is not None
+            face = photos.face_ids(self.db, found[0])[index]
+            return faces.crops(self.db, [face])[face].jpeg
 
-    def crop(self, path: str, face: int) -> bytes | None:
-        """The JPEG of one of a file's faces; None if the file has changed since."""
-        statement = "SELECT jpeg FROM crops WHERE key = ? AND face = ?"
-        row = self.rows.execute(statement, (self.key(path), face)).fetchone()
-        return row[0] if row else None
+    def put(self, file: photos.File, analysis: Analysis) -> None:
+        """Keep a result; it is written within a moment."""
+        self.waiting.append((file, analysis))
+        if time.monotonic() - self.saved > SAVE_SECONDS:
+            self.save()
+
+    def save(self) -> None:
+        """Write the results that are waiting."""
+        waiting, self.waiting = self.waiting, []
+        if waiting:
+            with self.db.writing():
+                for file, analysis in waiting:
+                    if earlier := photos.find(self.db, file.path):
+                        photos.delete(self.db, earlier[:1])
+                    photo = photos.add(self.db, file, analysis.size)
+                    ids = [photos.add_face(self.db, photo, face) for face in analysis.faces]
+                    model = self.embedder.key if self.embedder else None
+                    photos.set_looks(self.db, dict(enumerate(ids)), analysis, model)
+        self.saved = time.monotonic()

@@ -8,8 +8,8 @@ from mien.faces import Array, Face, axis_of
 from mien.features.crops import Crop
 from mien.features.embedders import unit
 from mien.features.quality import LEAST_DETAIL, detail
-from mien.matching.matcher import Match, Matcher
 from mien.media.pictures import Picture
+from mien.recognizer import Answer, Recognizer
 
 VIEWS = 8
 ALIKE = 0.9
@@ -58,11 +58,11 @@ class Evidence:
     def clear(self) -> None:
         """Drop the views and the name, but not the count of questions."""
         self.views: list[View] = []
-        self.match: Match | None = None
+        self.match: Answer | None = None
         self.weight = 0.0
         self.pooled: Array | None = None
 
-    def add(self, view: View, gallery: Matcher | None, rate: float) -> None:
+    def add(self, view: View, gallery: Recognizer | None, rate: float) -> None:
         """Take in a view, and ask again if that is worth it."""
         self.views = best_different([*self.views, view])
         if gallery is None:
@@ -74,10 +74,10 @@ class Evidence:
             return
         named = self.match if self.match and self.match.accepted else None
         self.asked, self.weight, self.pooled = self.asked + 1, float(weights.sum()), pooled
-        self.match = gallery.match(pooled, rate * 4 / ((self.asked + 3) * (self.asked + 4)))
+        (self.match,) = gallery.ask(pooled[None], rate * 4 / ((self.asked + 3) * (self.asked + 4)))
         if (
             named
             and self.match.candidate == named.candidate
-            and self.match.score >= gallery.threshold(rate)
+            and self.match.score >= gallery.matcher.threshold(rate)
         ):
             self.match = replace(self.match, accepted=True)

@@ -8,11 +8,12 @@ from typing import Unpack
 
 from mien.errors import ImageError, OptionError
 from mien.faces import Array, Face
-from mien.gallery.gallery import Gallery
 from mien.localization.locator import Locator, Search
 from mien.matching.calibration import FALSE_ACCEPT_RATE, check_rate
 from mien.media.pictures import Picture
 from mien.media.video import Video, stills
+from mien.models import load_model
+from mien.recognizer import People
 from mien.tracking.tracker import Tracker
 
 
@@ -36,7 +37,7 @@ class Frame:
 def track(
     video: Video,
     *,
-    gallery: Gallery | None = None,
+    gallery: People | None = None,
     false_accept_rate: float = FALSE_ACCEPT_RATE,
     fps: float = 25,
     live: bool = False,
@@ -52,7 +53,8 @@ def track(
         raise OptionError(f"expected a frame rate above 0, got {fps}")
     if (locator := Locator(**search)).rotate:
         raise OptionError("rotate is for photos; a video is turned as its file says")
-    tracker = Tracker(locator, gallery.matcher() if gallery else None, false_accept_rate)
+    known = gallery.recognizer() if gallery else None
+    tracker = Tracker(locator, known.model if known else load_model(), known, false_accept_rate)
 
     def frames() -> Generator[Frame, None, None]:
         with closing(stills(video, fps, live=live)) as source:

@@ -4,13 +4,13 @@ from itertools import count
 
 import numpy as np
 
-from mien.comparison import default_matcher
 from mien.faces import Array, Face, boxes_of, coverings, iou, sigmoid
 from mien.localization import behnke, close_up
 from mien.localization.geometry import box_window
 from mien.localization.locator import Locator
-from mien.matching.matcher import Matcher
 from mien.media.pictures import Picture
+from mien.models import Model
+from mien.recognizer import Recognizer
 from mien.tracking.evidence import View, best_different, quality
 from mien.tracking.template import Template
 from mien.tracking.tracks import Likeness, Track, pattern
@@ -41,9 +41,12 @@ def look_of(window: Array) -> Array:
 class Tracker:
     """The tracks of one video. Call it with each frame in turn."""
 
-    def __init__(self, locator: Locator, gallery: Matcher | None, rate: float) -> None:
+    def __init__(
+        self, locator: Locator, model: Model, gallery: Recognizer | None, rate: float
+    ) -> None:
         self.locator, self.gallery, self.rate = locator, gallery, rate
-        self.matcher = gallery or default_matcher()
+        self.embedder = model.embedder
+        self.matcher = model.matcher(model.cohort.vectors[:0], np.empty(0, int))
         self.is_behnke = locator.is_behnke
         self.tracks: list[Track] = []
         self.numbers = count(1)
@@ -91,7 +94,7 @@ class Tracker:
 
     def view(self, face: Face) -> View:
         """Describe a sighting."""
-        vector = self.matcher.features(self.picture, face.landmarks[None])[0]
+        vector = self.embedder(self.picture, face.landmarks[None])[0][0]
         return View(vector, quality(self.picture, face))
 
     def is_due(self, track: Track) -> bool:

@@ -7,16 +7,17 @@ from typing import Unpack
 
 import numpy as np
 
-from mien.comparison import default_matcher
 from mien.errors import FaceError
 from mien.features.crops import Crop
 from mien.features.embedders import unit
 from mien.features.quality import flaw
-from mien.gallery.photos import Photo, Pick, check_pick, subject_of
 from mien.localization.locator import Search
+from mien.localization.subject import Pick, check_pick, subject_of
 from mien.matching.calibration import FALSE_ACCEPT_RATE
 from mien.media.pictures import Picture
 from mien.media.video import Video
+from mien.models import load_model
+from mien.portraits import Portrait
 from mien.tracking.evidence import View, best_different, quality
 from mien.tracking.frames import track
 
@@ -32,13 +33,16 @@ class Subject:
     frames: int = 0
 
 
-def best_views(video: Video, *, pick: Pick | None = None, **search: Unpack[Search]) -> list[Photo]:
+def best_views(
+    video: Video, *, pick: Pick | None = None, **search: Unpack[Search]
+) -> list[Portrait]:
     """Up to eight good, different views of a video's main person, to pass to `Gallery.enroll`.
 
     Raises `FaceError` unless one person is the subject of most frames that show a face.
     """
     check_pick(pick)
-    matcher = default_matcher()
+    model = load_model()
+    matcher = model.matcher(model.cohort.vectors[:0], np.empty(0, int))
     current: dict[int | None, Subject] = {}
     subjects: list[Subject] = []
     considered, due = 0, 0.0
@@ -56,7 +60,7 @@ def best_views(video: Video, *, pick: Pick | None = None, **search: Unpack[Searc
             subjects.append(current.setdefault(face.track, Subject()))
         subject = current[face.track]
         view = View(
-            matcher.features(picture, face.landmarks[None])[0],
+            model.embedder(picture, face.landmarks[None])[0][0],
             quality(picture, face),
             Crop.of(picture, face),
         )
@@ -68,7 +72,7 @@ def best_views(video: Video, *, pick: Pick | None = None, **search: Unpack[Searc
         vectors = np.array([view.vector for view in person.views or subject.views])
         pooled = unit(np.sum([view.vector for view in subject.views], axis=0))
         if (
-            matcher.among(vectors, least_people=400).match(pooled, FALSE_ACCEPT_RATE).accepted
+            matcher.among(vectors, least_people=400).match_one(pooled, FALSE_ACCEPT_RATE).accepted
             or not person.views
         ):
             person = Subject(
@@ -84,4 +88,4 @@ def best_views(video: Video, *, pick: Pick | None = None, **search: Unpack[Searc
         for view in person.views
         if view.crop and view.quality >= person.views[0].quality / 2
     ]
-    return [Photo(source, hashlib.sha256(crop.jpeg).hexdigest(), [crop], 0) for crop in crops]
+    return [Portrait(source, hashlib.sha256(crop.jpeg).hexdigest(), [crop], 0) for crop in crops]

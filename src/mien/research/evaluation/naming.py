@@ -10,27 +10,27 @@ from pathlib import Path
 
 import numpy as np
 
-from mien.comparison import default_matcher, judge
+from mien import pipeline as product
+from mien.comparison import group, judge
 from mien.errors import DataError
 from mien.faces import Array
-from mien.features.embedders import choose
-from mien.features.quality import flaw
+from mien.features.embedders import Settings, choose
+from mien.features.quality import CLEAR
 from mien.gallery.gallery import Gallery
-from mien.gallery.index import DEFAULT, Settings
-from mien.gallery.photos import subject_of
 from mien.localization.locator import Locator
 from mien.matching.calibration import FALSE_ACCEPT_RATE
-from mien.matching.clustering import group
-from mien.matching.matcher import Match, Matcher
 from mien.media.folders import by_person
 from mien.media.images import named_errors
+from mien.models import load_model
+from mien.recognizer import Answer, Recognizer
 from mien.research.evaluation import datasets, metrics
 from mien.research.evaluation.finding import Figures, percent
 from mien.threads import spread
 from mien.tracking.frames import appearances, track
 
 People = Mapping[str, Sequence[Path]]
-NOBODY = Match(None, False, 0.0, -np.inf)
+DEFAULT = Settings(features="embedding", input_range=None)
+NOBODY = Answer(None, False, 0.0, -np.inf)
 
 
 @dataclass
@@ -48,13 +48,10 @@ class Pipeline:
     def read(self, path: Path) -> tuple[Array, bool] | None:
         """A file's vector and whether its face is clear, or None without a face."""
         with named_errors(path):
-            picture, faces = self.locator.read(path)
-        if (central := subject_of(faces, picture.size, "central")) is None:
-            return None
-        face = faces[central]
-        return choose(**self.settings)(picture, face.landmarks[None])[0], flaw(
-            picture, face
-        ) is None
+            face, _ = product.Pipeline(self.locator, choose(**self.settings)).subject(
+                path, "central"
+            )
+        return (face.vectors[0], bool(face.quality[0] >= CLEAR)) if face.faces else None
 
     def vectors(self, paths: Iterable[Path], *, only_clear: bool = False) -> list[Array | None]:
         """Each file's vector, or None."""
@@ -78,15 +75,15 @@ class Pipeline:
                 gallery.calibrate(self.strangers, pick="central", **self.locator.search)
             yield gallery
 
-    def matcher(self, people: People) -> Matcher:
+    def matcher(self, people: People) -> Recognizer:
         """The matcher of a gallery of these people."""
         with self.gallery(people) as gallery:
-            return gallery.matcher()
+            return gallery.recognizer()
 
-    def ask(self, matcher: Matcher, paths: Iterable[Path]) -> list[Match]:
+    def ask(self, matcher: Recognizer, paths: Iterable[Path]) -> list[Answer]:
         """Each file's answer at the default settings."""
         return [
-            NOBODY if v is None else matcher.match(v, FALSE_ACCEPT_RATE)
+            NOBODY if v is None else matcher.ask(v[None], FALSE_ACCEPT_RATE)[0]
             for v in self.vectors(paths)
         ]
 
@@ -125,7 +122,7 @@ def open_trial(
     if not full:
         return figures
     scores = np.array([match.score for match in known + others])
-    views, owners = matcher.network.views, matcher.network.owners
+    views, owners = matcher.matcher.network.views, matcher.matcher.network.owners
     vectors = pipeline.vectors([*(path for _, path in flat(asked)), *strangers])
     cosines = np.array([np.full(len(views), -1.0) if v is None else views @ v for v in vectors])
     nearest = np.array([matcher.names[owners[n]] for n in cosines[: len(known)].argmax(1)]) == names
@@ -241,7 +238,7 @@ def sweeps(folder: Path, pipeline: Pipeline) -> Figures:
             tracks[known].append(names == {str(person)} if known else bool(names))
             frames[known] += [
                 m.accepted and (m.candidate == str(person) or not known)
-                for m in pipeline.ask(gallery.matcher(), paths)
+                for m in pipeline.ask(gallery.recognizer(), paths)
             ]
     return {
         "clips": len(clips),
@@ -254,7 +251,7 @@ def sweeps(folder: Path, pipeline: Pipeline) -> Figures:
 
 def compared(pairs: list[tuple[Array | None, Array | None, bool]]) -> Figures:
     """What `compare` says of pairs by default."""
-    matcher, same = default_matcher(), np.array([pair[2] for pair in pairs])
+    matcher, same = load_model(), np.array([pair[2] for pair in pairs])
     said = np.array(
         [
             a is not None and b is not None and judge(matcher, a, b, FALSE_ACCEPT_RATE)[0]

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from mien.describing import locate
 from mien.faces import Array
-from mien.gallery.photos import subject_of
-from mien.localization import locate
+from mien.localization.subject import subject_of
 from mien.media.images import Source, load
 from mien.media.windows import Window
 from mien.research.evaluation import datasets

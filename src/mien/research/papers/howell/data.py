@@ -8,12 +8,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from mien.describing import describe, locate
 from mien.errors import DataError
 from mien.faces import Array, box_centres
-from mien.features import describe
 from mien.features.dog import WINDOW, dog
-from mien.gallery.photos import subject_of
-from mien.localization import locate
+from mien.localization.subject import subject_of
 from mien.media.images import load
 from mien.media.windows import Window
 from mien.research.evaluation import datasets

@@ -10,10 +10,10 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
-from mien.comparison import default_matcher
 from mien.faces import Array
 from mien.matching.classifier import RBFClassifier
 from mien.matching.network import Network
+from mien.models import load_model
 from mien.research.papers.howell.data import Faces
 
 
@@ -37,7 +37,7 @@ def default_answers(faces: Faces, training: Array) -> tuple[Array, Array]:
     network = Network(
         faces.vectors[training & found],
         faces.people[training & found],
-        default_matcher().network.background,
+        load_model().cohort,
     )
     answers = [
         [*(network.scores(faces.vectors[n]) if found[n] else []), (-1.0, -1)][0]

@@ -1,31 +1,28 @@
 """Read a photo of one person: its faces, and which of them is plainly the subject."""
 
 import hashlib
+import io
 import os
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Literal, cast
+from typing import cast
 
 import numpy as np
 
-from mien.errors import ImageError, OptionError
-from mien.faces import Face, box_centres, boxes_of
+from mien.errors import ImageError
 from mien.features.crops import Crop
 from mien.features.quality import flaw
 from mien.localization.locator import Locator
+from mien.localization.subject import Pick, subject_of
 from mien.media.folders import pictures_in
 from mien.media.images import Source, load, read_errors
-
-Pick = Literal["central", "largest"]
-
-DOMINANCE = 1.75
-"""How many times as large as any other a face must be to stand out: three times the area."""
+from mien.pipeline import Pipeline
 
 MOST_FACES = 50
 
 
 @dataclass(frozen=True)
-class Photo:
+class Portrait:
     """A photo's faces, each as a crop or as the reason that it is of no use.
 
     `subject` is the index of the face that is meant, if that is plain. `problem` says why a photo
@@ -39,42 +36,26 @@ class Photo:
     problem: str | None = None
 
 
-Images = Source | Photo | Iterable[Source | Photo]
+Images = Source | Portrait | Iterable[Source | Portrait]
 
 
-def check_pick(pick: str | None) -> None:
-    """Refuse an unknown rule."""
-    if pick not in (None, "central", "largest"):
-        raise OptionError(f'expected pick to be "central" or "largest", got {pick!r}')
-
-
-def subject_of(faces: list[Face], size: tuple[int, int], pick: Pick | None) -> int | None:
-    """The index of the face that `pick` names, or else of one that dominates the others."""
-    if not faces:
-        return None
-    if pick == "central":
-        offsets = box_centres(boxes_of(faces)) - (np.array(size) - 1) / 2
-        return int(np.linalg.norm(offsets, axis=1).argmin())
-    largest, *others = sorted(range(len(faces)), key=lambda index: -faces[index].size)
-    stands_out = not others or faces[largest].size >= DOMINANCE * faces[others[0]].size
-    return largest if stands_out or pick == "largest" else None
-
-
-def each_image(images: Images) -> Iterator[Source | Photo]:
+def each_image(images: Images) -> Iterator[Source | Portrait]:
     """One image or many, with each folder replaced by its pictures."""
-    many = isinstance(images, Iterable) and not isinstance(images, str | bytes | np.ndarray)
-    for image in cast(Iterable[Source | Photo], images if many else [images]):
+    many = isinstance(images, Iterable) and not isinstance(
+        images, str | bytes | np.ndarray | io.IOBase
+    )
+    for image in cast(Iterable[Source | Portrait], images if many else [images]):
         if isinstance(image, str | os.PathLike):
             yield from pictures_in([os.fspath(image)])
         else:
             yield image
 
 
-def read_photo(
-    image: Source | Photo, locator: Locator, pick: Pick | None, known: Container[str] = ()
-) -> Photo:
+def read_portrait(
+    image: Source | Portrait, locator: Locator, pick: Pick | None, known: Container[str] = ()
+) -> Portrait:
     """Find and crop a photo's faces, unless its hash is `known`."""
-    if isinstance(image, Photo):
+    if isinstance(image, Portrait):
         return image
     source = (
         os.fspath(image) if isinstance(image, str | os.PathLike) else f"<{type(image).__name__}>"
@@ -89,16 +70,16 @@ def read_photo(
             image = load(image)
             digest = hashlib.sha256(image.image.tobytes()).hexdigest()
         if digest in known:
-            return Photo(source, digest)
-        picture, faces = locator.read(image)
+            return Portrait(source, digest)
+        picture, faces = Pipeline(locator).first_with_faces(image)
     except ImageError as error:
-        return Photo(source, problem=str(error))
+        return Portrait(source, problem=str(error))
     subject = subject_of(faces, picture.size, pick)
     if subject is not None:
         faces.insert(0, faces.pop(subject))
     crops = [
         flaw(picture, face) or Crop.of(picture, face) for face in faces[: 1 if pick else MOST_FACES]
     ]
-    return Photo(
+    return Portrait(
         source, digest, crops, None if subject is None else 0, None if faces else "no face"
     )
