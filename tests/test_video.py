@@ -1,5 +1,6 @@
 import signal
 import subprocess
+import sys
 import time
 from fractions import Fraction
 
@@ -11,11 +12,12 @@ from PIL import Image
 
 import mien
 from mien.localization.locator import Locator
-from mien.matching.matcher import Match
-from mien.tracking.evidence import Evidence, View
+from mien.models import load_model
+from mien.tracking.association import assign
+from mien.tracking.identity import Identity, Verdict
 from mien.tracking.template import Template
-from mien.tracking.tracker import Tracker
-from mien.tracking.tracks import Likeness, Track
+from mien.tracking.tracker import UNCHANGED, Tracker
+from mien.tracking.views import stretches
 
 
 def write_video(path, images, times=None, rotation=0, pixels="yuv420p", sound=False):
@@ -71,8 +73,8 @@ def test_follows_without_lag_and_searches_rarely(walk, monkeypatch):
 
 
 def test_a_face_that_only_moves_is_followed_without_the_close_up(walk, monkeypatch):
-    looks, look = [], Tracker.look
-    monkeypatch.setattr(Tracker, "look", lambda *arguments: looks.append(1) or look(*arguments))
+    looks, look = [], Tracker.measure
+    monkeypatch.setattr(Tracker, "measure", lambda *arguments: looks.append(1) or look(*arguments))
     assert numbers(mien.track(walk(5, 56))) == [[1]] * 56
     assert 1 <= len(looks) <= 4
 
@@ -82,11 +84,11 @@ def test_a_template_finds_a_shift_and_refuses_another_view(photos):
     (face,) = mien.locate(first)
     template = Template.of(np.asarray(first), face)
     shifted = first.transform(first.size, Image.AFFINE, (1, 0, -3.4, 0, 1, 2.3), Image.BICUBIC)
-    found = template.find(np.asarray(shifted.point(lambda level: 0.7 * level + 9)), 0, 0)
+    found = template.find(np.asarray(shifted.point(lambda level: 0.7 * level + 9)), 0, 0, UNCHANGED)
     assert found.landmarks - face.landmarks == pytest.approx(np.tile([3.4, -2.3], (4, 1)), abs=0.25)
-    assert template.find(np.asarray(other), 0, 0) is None
-    assert template.find(np.asarray(scene()), 0, 0) is None
-    assert template.find(np.asarray(first), 900, 0) is None
+    assert template.find(np.asarray(other), 0, 0, UNCHANGED) is None
+    assert template.find(np.asarray(scene()), 0, 0, UNCHANGED) is None
+    assert template.find(np.asarray(first), 900, 0, UNCHANGED) is None
 
 
 def test_points_are_steadier_than_in_single_frames(walk):
@@ -108,6 +110,38 @@ def test_a_newcomer_is_noticed_within_a_third_of_a_second(photos, entry):
     assert numbers(frames)[-1] == [1, 2]
 
 
+def test_an_empty_room_is_searched_again_only_when_something_moves(photos, monkeypatch):
+    searches, propose = [], Locator.propose
+    monkeypatch.setattr(
+        Locator, "propose", lambda *arguments: searches.append(1) or propose(*arguments)
+    )
+    found = numbers(mien.track([scene()] * 40 + [scene((*photos(5, 4), 100, 60, 0.4))] * 9))
+    assert (len(searches), found[-1]) == (2, [1])
+
+
+def test_assignment_is_optimal_and_leaves_out_what_does_not_fit():
+    assert assign(np.array([[9, 8, 0], [8, 0, 0], [0, 0, 0.0]])) == [(0, 1), (1, 0)]
+    assert assign(np.zeros((2, 0))) == []
+
+
+def test_a_plain_assignment_imports_no_solver():
+    code = (
+        "import sys, numpy; from mien.tracking.association import assign;"
+        "print(assign(numpy.eye(2)), 'scipy.optimize' in sys.modules)"
+    )
+    run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert run.stdout == "[(0, 0), (1, 1)] False\n"
+
+
+def test_two_who_come_back_in_each_others_places_keep_their_numbers(photos):
+    def pair(left, right):
+        return [scene((*photos(left, 4), 100, 60), (*photos(right, 4), 200, 60))] * 9
+
+    frames = list(mien.track(pair(5, 10) + [scene()] * 3 + pair(10, 5)))
+    first, last = (sorted(frames[n].faces, key=lambda face: face.box[0]) for n in (0, -1))
+    assert [face.track for face in first] == [face.track for face in last[::-1]]
+
+
 def test_a_number_outlasts_a_change_of_light_and_an_occlusion(walk):
     images = walk(5, 45)
     images[10:20] = [image.point(lambda level: level * 0.4) for image in images[10:20]]
@@ -119,10 +153,10 @@ def test_a_number_outlasts_a_change_of_light_and_an_occlusion(walk):
 
 def test_a_small_change_costs_the_name_but_not_the_number(photos, monkeypatch):
     first, other = (scene((*photos(person, 4), 100, 60)) for person in (5, 22))
-    monkeypatch.setattr(Track, "likeness", lambda *_: (Likeness.OTHER, 0.0))
-    last = list(mien.track([first, first, Image.blend(first, other, 0.5)]))[-1]
+    monkeypatch.setattr(Identity, "verify", lambda *_: (Verdict.OTHER, 0.0))
+    last = list(mien.track([first, Image.blend(first, other, 0.2)], fps=0.5))[-1]
     assert (numbers([last]), last.breaks) == ([[1]], {1})
-    assert numbers(mien.track([first, first, other]))[-1] == [2]
+    assert numbers(mien.track([first, other], fps=0.5))[-1] == [2]
 
 
 def test_two_who_cross_do_not_swap(gallery, photos):
@@ -160,37 +194,6 @@ def test_a_doubtful_face_is_unknown_until_a_better_view(gallery, photos):
     found = [face for frame in mien.track(images, gallery=gallery, fps=10) for face in frame.faces]
     assert (found[0].name, found[-1].name) == (None, "s5")
     assert found[0].track == found[-1].track
-
-
-def test_endless_looks_share_one_false_accept_rate():
-    class Counting:
-        spent = 0
-
-        def match(self, vector, rate):
-            self.spent += rate
-            return Match("Ada", False, 0.1, 0.0)
-
-    evidence, gallery = Evidence(), Counting()
-    for n in range(2000):
-        evidence.add(View(np.eye(128)[n % 128], 1.0), gallery, 0.01)
-        if n % 50 == 0:
-            evidence.clear()
-    assert 0.009 < gallery.spent <= 0.01
-
-
-def test_a_full_pool_is_asked_about_again_when_other_views_take_over():
-    class Knowing:
-        def match(self, vector, rate):
-            return Match("Ada", vector[8:].sum() > vector[:8].sum(), 0.5, 0.0)
-
-        def threshold(self, rate):
-            return 1.0
-
-    evidence, answers = Evidence(), []
-    for n in range(16):
-        evidence.add(View(np.eye(128)[n], 0.99 if n < 8 else 1.0), Knowing(), 0.01)
-        answers.append(evidence.match.accepted)
-    assert (any(answers[:8]), answers[-1]) == (False, True)
 
 
 def test_rotation_variable_rate_and_ten_bits(walk, tmp_path):
@@ -269,7 +272,11 @@ def test_what_is_no_video(tmp_path):
 def test_ctrl_c_leaves_a_playable_video(walk, tmp_path):
     source = write_video(tmp_path / "long.mp4", walk(5, 60) * 20)
     with subprocess.Popen(
-        [*MIEN, "track", source, "--json", "--draw", tmp_path / "out"], stdout=subprocess.PIPE
+        [*MIEN, "track", source, "--json", "--draw", tmp_path / "out"],
+        stdout=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(
+            signal.SIGINT, signal.SIG_DFL
+        ),  # a background job ignores it
     ) as process:
         for _ in range(30):
             process.stdout.readline()
@@ -305,3 +312,26 @@ def test_enrolling_a_video_keeps_a_few_different_views(cli, walk, photos, tmp_pa
     ):
         with pytest.raises(mien.FaceError, match="several faces"):
             mien.best_views(two)
+
+
+def test_enrolling_a_video_with_a_users_model(walk, photos, tmp_path):
+    images = [image for n in range(1, 4) for image in walk(22, 12, n)]
+    views = mien.best_views(images, model=load_model("dog"))
+    with mien.Gallery(tmp_path / "dog.mien", features="dog") as gallery:
+        assert {report.status for report in gallery.enroll("Bo", views)} == {"added"}
+        assert gallery.identify(*photos(22, 2))[0].candidate == "Bo"
+
+
+def test_each_stretch_of_a_file_has_its_best_face(gallery, walk, tmp_path):
+    blurred = [image.resize((80, 40)).resize(image.size) for image in walk(5, 10)]
+    images = [Image.blend(image, blurred[n], 1 - n / 9) for n, image in enumerate(walk(5, 10))]
+    source = write_video(tmp_path / "two.mp4", images + walk(5)[10:] + [scene()] * 60 + walk(10))
+    size, found = stretches(source, model=gallery.recognizer().model)
+    assert size == (480, 240)
+    assert [(each.track, each.end) for each in found] == [(1, 0.76), (2, 3.96)]
+    assert 0.3 < found[0].time <= 0.76
+    answers = gallery.recognizer().ask(np.array([each.vector for each in found]), 0.01)
+    assert [answer.name for answer in answers] == ["s5", "s10"]
+    for each, answer in zip(found, answers, strict=True):
+        assert names(gallery.identify(each.crop.jpeg)) == [answer.name]
+        assert each.face.track == each.track

@@ -1,1 +1,1 @@
-"""Follow faces through video."""
+"""Follow faces through video: by `motion`, by `association` when lost, and by `identity`."""

@@ -1,7 +1,7 @@
 """Track the faces of a whole video."""
 
 import math
-from collections.abc import Generator, Iterable
+from collections.abc import Generator
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Unpack
@@ -10,11 +10,12 @@ from mien.errors import ImageError, OptionError
 from mien.faces import Array, Face
 from mien.localization.locator import Locator, Search
 from mien.matching.calibration import FALSE_ACCEPT_RATE, check_rate
-from mien.media.pictures import Picture
-from mien.media.video import Video, stills
-from mien.models import load_model
+from mien.media.video import RECONNECT, Still, Video, stills
+from mien.models import Model, load_model
 from mien.recognizer import People
-from mien.tracking.tracker import Tracker
+from mien.tracking.recognition import Namer, exclusive
+from mien.tracking.tracker import NOTICE, Tracker
+from mien.tracking.tracks import MAX_AGE
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Frame:
 
     `breaks` holds the tracks that may be another person from here on, and so have lost their name.
     A folder's frame has its file's `path`, and if that is unreadable an `error` and no image.
+    `size` is the width and height.
     """
 
     index: int
@@ -32,6 +34,7 @@ class Frame:
     breaks: frozenset[int] = frozenset()
     path: str | None = None
     error: str | None = None
+    size: tuple[int, int] = (0, 0)
 
 
 def track(
@@ -39,74 +42,62 @@ def track(
     *,
     gallery: People | None = None,
     false_accept_rate: float = FALSE_ACCEPT_RATE,
-    fps: float = 25,
+    fps: float | None = None,
     live: bool = False,
+    reconnect: float = RECONNECT,
+    model: Model | None = None,
     **search: Unpack[Search],
 ) -> Generator[Frame, None, None]:
-    """Follow the faces in a video file, a folder of frames, a camera's number or some arrays.
+    """Follow the faces in a video file, a folder of frames, a camera or some arrays.
 
     With a gallery, at most a share `false_accept_rate` of strangers' tracks get a name. `fps` times
-    a folder or an iterable. A camera, or any source if `live`, drops frames rather than lag.
+    a folder or an iterable (25 by default), and is asked of a local camera. A camera, or any source
+    if `live`, drops frames rather than lag. A network camera that drops is tried again for
+    `reconnect` seconds. Faces are told apart by the gallery's model, or else by `model`.
     """
     check_rate(false_accept_rate)
-    if not 0 < fps < math.inf:
+    if fps is not None and not 0 < fps < math.inf:
         raise OptionError(f"expected a frame rate above 0, got {fps}")
+    if not reconnect >= 0:
+        raise OptionError(f"expected 0 or more seconds in which to reconnect, got {reconnect}")
+    if gallery is not None and model is not None:
+        raise OptionError("a gallery brings its own model; pass one or the other")
     if (locator := Locator(**search)).rotate:
         raise OptionError("rotate is for photos; a video is turned as its file says")
-    known = gallery.recognizer() if gallery else None
-    tracker = Tracker(locator, known.model if known else load_model(), known, false_accept_rate)
+    namer = None if gallery is None else Namer(gallery, false_accept_rate)
+    model = namer.recognizer.model if namer and namer.recognizer else model or load_model()
+    tracker = Tracker(locator, model, false_accept_rate, NOTICE if namer else MAX_AGE)
 
     def frames() -> Generator[Frame, None, None]:
-        with closing(stills(video, fps, live=live)) as source:
+        with closing(stills(video, fps, live=live, reconnect=reconnect)) as source:
             for still in source:
-                if isinstance(still.picture, ImageError):
-                    yield Frame(
-                        still.index, still.time, [], None, path=still.path, error=str(still.picture)
-                    )
-                    continue
-                pixels = still.picture.region(0, 0, *still.picture.size)
-                faces, breaks = tracker(Picture(pixels), still.time)
-                yield Frame(still.index, still.time, faces, pixels, breaks, still.path)
+                yield tracked(still, tracker, namer)
 
     return frames()
 
 
-@dataclass
-class Appearance:
-    """A stretch of one track under one name, from `start` to `end` seconds."""
+def tracked(still: Still, tracker: Tracker, namer: Namer | None) -> Frame:
+    """The next frame with its faces."""
+    index, time, picture = still.index, still.time, still.picture
+    if isinstance(picture, ImageError):
+        return Frame(index, time, [], None, path=still.path, error=str(picture))
+    breaks = namer.refresh(tracker.tracks) if namer else set()
+    if namer and namer.recognizer and namer.recognizer.model is not tracker.model:
+        tracker.use(namer.recognizer.model)
+    tracks = tracker(pixels := picture.region(0, 0, *picture.size), time)
+    breaks |= tracker.breaks | (namer.update(tracks) if namer else set())
+    faces = []
+    for each, answer in zip(tracks, exclusive([each.answer for each in tracks]), strict=True):
+        seen = each.face
+        box, number = picture.clip(seen.box), each.number
+        face = Face(box, seen.eyes, seen.nose, seen.mouth, seen.confidence, track=number)
+        faces.append(answer.label(face) if answer else face)
+    return Frame(index, time, faces, pixels, frozenset(breaks), still.path, size=picture.size)
 
-    track: int
-    name: str | None
-    start: float
-    end: float
-    frames: int = 0
 
+def __getattr__(name: str) -> object:
+    if name not in ("Appearance", "appearances"):
+        raise AttributeError(name)
+    from mien.tracking import naming
 
-def appearances(frames: Iterable[Frame]) -> list[Appearance]:
-    """Who appeared from when to when. A name also covers the frames before it was settled."""
-    found: list[Appearance] = []
-    current: dict[int, Appearance] = {}
-    doubted: set[int] = set()
-    for frame in frames:
-        doubted |= frame.breaks
-        for face in frame.faces:
-            assert face.track is not None
-            span = current.get(face.track)
-            if (
-                span is None
-                or face.track in doubted
-                or (span.name and face.name not in (span.name, None))
-            ):
-                current[face.track] = span = Appearance(face.track, None, frame.time, frame.time)
-                found.append(span)
-                doubted.discard(face.track)
-            span.name, span.end, span.frames = span.name or face.name, frame.time, span.frames + 1
-    joined: list[Appearance] = []
-    current = {}
-    for span in found:
-        if (before := current.get(span.track)) and before.name == span.name:
-            before.end, before.frames = span.end, before.frames + span.frames
-        else:
-            joined.append(span)
-            current[span.track] = span
-    return joined
+    return getattr(naming, name)

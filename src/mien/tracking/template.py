@@ -9,9 +9,6 @@ from mien.faces import Array, Face
 SIDE = 20
 """A template is about this many samples wide and high."""
 
-UNCHANGED = 0.97
-"""The share of the samples' variance that a shift and a change of contrast must explain."""
-
 TRIES = 4
 
 
@@ -52,8 +49,11 @@ class Template:
         solver = np.concatenate([np.linalg.solve(gram, terms), terms, np.ones_like(terms[:1])])
         return cls(face, (left, top), (right - left, bottom - top), step, solver)
 
-    def find(self, pixels: Array, dx: float, dy: float) -> Face | None:
-        """The face, near a shift of (dx, dy) from where it was, unless it has changed."""
+    def find(self, pixels: Array, dx: float, dy: float, least: float) -> Face | None:
+        """The face, near a shift of (dx, dy) from where it was.
+
+        A shift and a change of contrast must explain a share `least` of the samples' variance.
+        """
         for _ in range(TRIES):
             x, y = round(dx), round(dy)
             left, top = self.corner[0] + x, self.corner[1] + y
@@ -72,5 +72,5 @@ class Template:
             if max(abs(dx - x), abs(dy - y)) < 0.7:
                 explained = gain * products[0] + across * products[1] + down * products[2]
                 variance = float(values @ values) - total**2 / len(values)
-                return self.face.moved(dx, dy) if explained >= UNCHANGED * variance else None
+                return self.face.moved(dx, dy) if explained >= least * variance else None
         return None

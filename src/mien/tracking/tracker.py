@@ -1,28 +1,32 @@
 """Follow faces from frame to frame, and search the whole frame only now and then."""
 
-from itertools import count
+import math
+from itertools import compress, count
 
 import numpy as np
 
-from mien.faces import Array, Face, boxes_of, coverings, iou, sigmoid
+from mien.faces import Array, Face, boxes_of, nms, sigmoid
 from mien.localization import behnke, close_up
 from mien.localization.geometry import box_window
 from mien.localization.locator import Locator
 from mien.media.pictures import Picture
 from mien.models import Model
-from mien.recognizer import Recognizer
-from mien.tracking.evidence import View, best_different, quality
+from mien.pipeline import Pipeline
+from mien.tracking.association import assign, overlapping, unclaimed
+from mien.tracking.changes import Scene, face_thumbnail
+from mien.tracking.identity import Verdict, View, views_of
+from mien.tracking.motion import Motion, centroid
 from mien.tracking.template import Template
-from mien.tracking.tracks import Likeness, Track, pattern
+from mien.tracking.tracks import MAX_AGE, Track
 
 NOTICE = 1 / 3
 """Seconds within which a newcomer is found, and between the views of a face that is being named."""
 
-MEMORY = 2.0
-"""Seconds for which a lost face can take up its number again."""
+REFRESH = 0.1
+"""Seconds after the close-up's look for which a face that is slowly changing may go without one."""
 
-CUT = 0.5
-"""The correlation with the frame before, below which the scene was cut."""
+UNCHANGED, CHANGING = 0.97, 0.9
+"""The shares of a face's variance that its template must explain: at any age, and until REFRESH."""
 
 JUMP, SWAP = 0.85, 0.7
 """Correlations with a face's last look, below which it must prove its name, and its number."""
@@ -33,166 +37,171 @@ FAR = 7
 BEHNKE_ITERATIONS = 2
 
 
-def look_of(window: Array) -> Array:
-    """The pattern of the face in a close-up's window."""
-    return pattern(window[8:-8, 12:-12], 2)
-
-
 class Tracker:
-    """The tracks of one video. Call it with each frame in turn."""
+    """The tracks of one video. Call it with each frame in turn.
 
-    def __init__(
-        self, locator: Locator, model: Model, gallery: Recognizer | None, rate: float
-    ) -> None:
-        self.locator, self.gallery, self.rate = locator, gallery, rate
-        self.embedder = model.embedder
-        self.matcher = model.matcher(model.cohort.vectors[:0], np.empty(0, int))
+    A face is described every `interval` seconds, and whenever it may have become another.
+    """
+
+    def __init__(self, locator: Locator, model: Model, rate: float, interval: float) -> None:
+        self.locator, self.model, self.rate, self.interval = locator, model, rate, interval
         self.is_behnke = locator.is_behnke
         self.tracks: list[Track] = []
         self.numbers = count(1)
         self.pixels: Array = np.zeros((1, 1, 3), np.uint8)
         self.picture = Picture(self.pixels)
-        self.scene: Array | None = None
+        self.scene = Scene(max(int(locator.min_face / 4), 1))
         self.state: Array | None = None
-        self.now, self.searched = 0.0, -np.inf
+        self.now, self.searched, self.checked = 0.0, -math.inf, -math.inf
         self.breaks: set[int] = set()
 
-    def __call__(self, picture: Picture, now: float) -> tuple[list[Face], frozenset[int]]:
-        """The faces in a frame, and the tracks that may be another person from this frame on."""
-        self.pixels = picture.region(0, 0, *picture.size)
-        scene = pattern(self.pixels, max(min(picture.size) // 24, 1))
-        cut = (
-            self.scene is None or picture.size != self.picture.size or 0 != scene @ self.scene < CUT
-        )
-        due = now + (now - self.now) - self.searched > NOTICE
-        self.picture, self.scene, self.now, self.breaks = picture, scene, now, set()
-        self.tracks = [
-            track for track in self.tracks if track.visible or now - track.seen <= MEMORY
-        ]
-        if cut:
+    def __call__(self, pixels: Array, now: float) -> list[Track]:
+        """The tracks in a frame. `breaks` then holds those that may be another person from here."""
+        is_due = now + (now - self.now) - self.checked > NOTICE
+        self.pixels, self.picture, self.now, self.breaks = pixels, Picture(pixels), now, set()
+        self.tracks = [t for t in self.tracks if t.is_visible or now - t.motion.time <= MAX_AGE]
+        if is_cut := self.scene.is_cut(pixels):
             self.state = None
             for track in self.tracks:
-                track.visible, track.before_cut = False, True
+                track.is_visible, track.is_before_cut = False, True
         if self.is_behnke:
-            self.carry()
-        elif self.follow() or cut or due:
-            self.search()
-        return [self.face(track) for track in self.tracks if track.visible], frozenset(self.breaks)
+            self.iterate_behnke()
+            return self.visible
+        missed = [t for t in self.tracks if not (t.is_visible or t.is_before_cut)]
+        is_complete = self.follow()
+        self.recover([track for track in missed if now - track.motion.time <= NOTICE])
+        if is_cut or not is_complete:
+            self.detect()
+        elif is_due:
+            self.checked = now
+            if now - self.searched >= MAX_AGE or not self.scene.is_still(pixels):
+                self.detect()
+        return self.visible
 
-    def face(self, track: Track) -> Face:
-        """A track as it is reported."""
-        seen, match = track.face, track.evidence.match
-        face = Face(
-            self.picture.clip(seen.box),
-            seen.eyes,
-            seen.nose,
-            seen.mouth,
-            seen.confidence,
-            track=track.number,
-        )
-        return match.label(face) if match else face
+    @property
+    def visible(self) -> list[Track]:
+        """The tracks that are not lost."""
+        return [track for track in self.tracks if track.is_visible]
 
-    def view(self, face: Face) -> View:
-        """Describe a sighting."""
-        vector = self.embedder(self.picture, face.landmarks[None])[0][0]
-        return View(vector, quality(self.picture, face))
+    def use(self, model: Model) -> None:
+        """Go on with another model. If its vectors are of another kind, every track ends."""
+        if model.embedder.key != self.model.embedder.key:
+            self.tracks, self.searched, self.checked = [], -math.inf, -math.inf
+        self.model = model
 
-    def is_due(self, track: Track) -> bool:
-        """Whether it is time for another view of a face."""
-        return self.now - track.described >= (NOTICE if self.gallery else MEMORY)
+    def describe(self, *faces: Face) -> list[View]:
+        """Views of some faces in this frame."""
+        pipeline = Pipeline(self.locator, self.model.embedder)
+        return views_of(pipeline.describe(self.picture, faces), self.now) if faces else []
+
+    def needs_view(self, track: Track) -> bool:
+        """Whether it is time to describe a face again."""
+        return not track.identity.latest or self.now - track.identity.latest.time >= self.interval
 
     def follow(self) -> bool:
-        """Look where each face should be, and say whether one was lost."""
-        tracks, changed = [track for track in self.tracks if track.visible], []
-        for track in tracks:
-            if not self.is_due(track) and (face := track.unchanged(self.pixels, self.now)):
-                track.move(face, self.now)
-            else:
-                changed.append(track)
-        if not changed:
-            return False
-        found, windows = self.look(changed)
-        faces = {track: found.get(track, track.face) for track in tracks if track.visible}
-        if len(faces) > 1:
-            self.separate(faces)
-        for track, window in zip(changed, windows, strict=True):
-            if track.visible:
-                self.update(track, found[track], window)
-                track.template = Template.of(self.pixels, found[track])
-        return not all(track.visible for track in tracks)
+        """Look where each face should be, and say whether all were found."""
+        tracks = self.visible
+        if not (changed := [track for track in tracks if not self.follow_template(track)]):
+            return True
+        found = self.measure(changed)
+        for track in changed:
+            track.is_visible = track in found
+        if len(tracks) > 1:
+            self.resolve_collisions(
+                {t: found[t][0] if t in found else t.face for t in tracks if t.is_visible}
+            )
+        for track, (face, thumbnail) in found.items():
+            if track.is_visible:
+                self.update(track, face, thumbnail)
+        return all(track.is_visible for track in tracks)
 
-    def look(self, tracks: list[Track]) -> tuple[dict[Track, Face], Array]:
-        """What the close-up finds for some tracks, and their windows' pixels. Others are lost."""
-        network, locator = self.locator.model("close-up"), self.locator
-        windows = [track.window(self.now) for track in tracks]
-        pixels, found = self.picture.cuts(windows), {}
-        for track, window, seen in zip(
-            tracks, windows, close_up.read(network, windows, pixels), strict=True
-        ):
-            better = box_window(seen.box)
+    def follow_template(self, track: Track) -> bool:
+        """Move a track without a network, if its face has done little but move."""
+        if not track.template or self.needs_view(track):
+            return False
+        shift = centroid(track.face) + track.motion.drift(self.now) - centroid(track.template.face)
+        least = CHANGING if self.now - track.measured < REFRESH else UNCHANGED
+        if face := track.template.find(self.pixels, shift.real, shift.imag, least):
+            track.motion.update(face, self.now)
+        return face is not None
+
+    def measure(self, tracks: list[Track]) -> dict[Track, tuple[Face, Array]]:
+        """The face that the close-up finds for each track, if any, with its thumbnail."""
+        network, locator, found = self.locator.model("close-up"), self.locator, {}
+        windows = [track.motion.predict(self.now) for track in tracks]
+        batch = self.picture.cuts(windows)
+        sightings = close_up.read(network, windows, batch)
+        for track, window, pixels, seen in zip(tracks, windows, batch, sightings, strict=True):
+            better = box_window(seen.box, 1, window.roll)
             if max(abs(better.x - window.x), abs(better.y - window.y)) > FAR * better.step:
-                (seen,) = close_up.look(network, self.picture, [better])
-            found[track] = face = seen.face(sigmoid(0.7 * seen.logit + 2))  # it was one just now
-            track.visible = (
+                window, pixels = better, self.picture.cut(better)
+                (seen,) = close_up.read(network, [window], pixels[None])
+            face = seen.face(sigmoid(0.7 * seen.logit + 2))  # it was one just now
+            if (
                 0 <= better.x < self.picture.size[0]
                 and 0 <= better.y < self.picture.size[1]
                 and face.confidence >= locator.min_confidence
                 and face.size >= 0.6 * locator.min_face
-            )
-        return found, pixels
+            ):
+                found[track] = face, face_thumbnail(pixels, window, face)
+        return found
 
-    def separate(self, faces: dict[Track, Face]) -> None:
+    def recover(self, tracks: list[Track]) -> None:
+        """Look again for faces that were just lost, which may be too hidden for the wide pass."""
+        if tracks:
+            self.associate(nms([face for face, _ in self.measure(tracks).values()]))
+
+    def resolve_collisions(self, faces: dict[Track, Face]) -> None:
         """Where two tracks have met on one face, leave it to the one that it looks like."""
-        tracks, boxes = list(faces), boxes_of(list(faces.values()))
-        for pair in np.argwhere(np.triu(iou(boxes, boxes) > 0.1, 1)):
-            first, second = (tracks[n] for n in pair)
-            first.look = second.look = None  # so that both are checked
-            apart = np.abs(faces[first].landmarks - faces[second].landmarks).mean()
-            if first.visible and second.visible and apart < 0.15 * faces[first].size:
-                view = self.view(faces[first])
-                min(
-                    first, second, key=lambda track: track.likeness(view, self.matcher)[1]
-                ).visible = False
+        tracks = list(faces)
+        for first, second, is_one_face in overlapping(list(faces.values())):
+            pair = tracks[first], tracks[second]
+            pair[0].thumbnail = pair[1].thumbnail = None  # so that both are verified
+            if is_one_face and pair[0].is_visible and pair[1].is_visible:
+                (view,) = self.describe(faces[pair[0]])
+                fits = [track.identity.verify(self.model, view, self.rate) for track in pair]
+                pair[fits[1] <= fits[0]].is_visible = False
 
-    def update(self, track: Track, face: Face, pixels: Array) -> None:
+    def update(self, track: Track, face: Face, thumbnail: Array) -> None:
         """Move a track, unless the face has changed abruptly into another."""
-        look = look_of(pixels)
-        steadiness, track.look = 0 if track.look is None else look @ track.look, look
-        if (jumped := steadiness < JUMP) or self.is_due(track):
-            view = self.view(face)
-            likeness = track.likeness(view, self.matcher)[0]
-            if likeness is Likeness.OTHER and steadiness < SWAP:
-                track.visible = False
+        steadiness = 0 if track.thumbnail is None else thumbnail @ track.thumbnail
+        if (jumped := steadiness < JUMP) or self.needs_view(track):
+            (view,) = self.describe(face)
+            verdict = track.identity.verify(self.model, view, self.rate)[0]
+            if verdict is Verdict.OTHER and steadiness < SWAP:
+                track.is_visible = False
                 return
-            self.learn(
-                track, view, doubt=likeness < (Likeness.SAME if jumped else Likeness.POSSIBLE)
-            )
-        track.move(face, self.now)
+            self.add_view(track, view, verdict >= (Verdict.SAME if jumped else Verdict.POSSIBLE))
+        track.motion.update(face, self.now)
+        self.anchor(track, face, thumbnail)
 
-    def learn(self, track: Track, view: View, *, doubt: bool) -> None:
-        """Add a view to a track. In doubt that it is the same person, the name is earned anew."""
-        if doubt:
-            track.former = best_different(track.former + track.evidence.views)
-            track.evidence.clear()
+    def anchor(self, track: Track, face: Face, thumbnail: Array | None = None) -> None:
+        """Keep a face's pixels, for the next frames to be compared with."""
+        track.thumbnail = self.thumbnail(track, face) if thumbnail is None else thumbnail
+        track.template, track.measured = Template.of(self.pixels, face), self.now
+
+    def thumbnail(self, track: Track, face: Face) -> Array:
+        """The thumbnail of a face that the close-up has not just measured."""
+        window = track.motion.predict(self.now)
+        return face_thumbnail(self.picture.cut(window), window, face)
+
+    def add_view(self, track: Track, view: View, is_continuous: bool) -> None:
+        """Add a view to a track, after a break if it may be of another person."""
+        if not is_continuous:
+            track.restart()
             self.breaks.add(track.number)
-        track.evidence.add(view, self.gallery, self.rate)
-        track.latest, track.described = view, self.now
+        track.is_stale |= track.identity.add(view)
 
-    def search(self) -> None:
+    def detect(self) -> None:
         """Run the wide pass, for faces that no track is on."""
-        self.searched = self.now
-        followed = boxes_of([track.face for track in self.tracks if track.visible])
-
-        def free(boxes: Array) -> Array:
-            return coverings(boxes, followed).max(1, initial=0) < 0.5
-
+        self.searched = self.checked = self.now
+        self.scene.searched = self.scene.samples(self.pixels)
         boxes, scores = self.locator.propose(self.picture, self.locator.min_face)
-        if (new := free(boxes)).any():
+        if (new := unclaimed(boxes, [track.face for track in self.visible])).any():
             found = self.locator.examine(self.picture, boxes[new], scores[new])
-            faces = self.locator.wanted(found, self.picture)
-            self.associate([face for face in faces if free(boxes_of([face]))[0]])
+            self.associate(self.locator.wanted(found, self.picture))
 
-    def carry(self) -> None:
+    def iterate_behnke(self) -> None:
         """Go on with Behnke's network from the frame before, or afresh if it loses the face."""
         network, faces = self.locator.model("behnke"), []
         if self.state is not None:
@@ -202,31 +211,32 @@ class Tracker:
             found, state = behnke.search(network, self.picture)
             faces = self.locator.wanted([found], self.picture)
             self.state = state if faces else None
-        for track in self.tracks:
-            if track.visible and faces and track.is_near(faces[0], self.now):
-                self.update(track, faces[0], self.picture.cut(track.window(self.now)))
-                faces = [] if track.visible else faces
+        for track in self.visible:
+            if faces and track.gates(faces[0], self.now):
+                self.update(track, faces[0], self.thumbnail(track, faces[0]))
+                faces = [] if track.is_visible else faces
             else:
-                track.visible = False
+                track.is_visible = False
         self.associate(faces)
 
     def associate(self, faces: list[Face]) -> None:
-        """Give each face the lost track that it fits best, or a new one."""
-        views = [self.view(face) for face in faces]
-        fits = []
-        for n, view in enumerate(views):
-            for track in (track for track in self.tracks if not track.visible):
-                likeness, score = track.likeness(view, self.matcher)
-                if likeness is Likeness.SAME or (likeness and track.is_near(faces[n], self.now)):
-                    fits.append((score, likeness, n, track))
-        waiting = dict(enumerate(views))
-        for _, likeness, n, track in sorted(fits, key=lambda fit: -fit[0]):
-            if n in waiting and not track.visible:
-                track.move(faces[n], self.now)
-                track.template = None
-                self.learn(track, waiting.pop(n), doubt=likeness < Likeness.SAME)
-        for n, view in waiting.items():
-            self.tracks.append(track := Track(next(self.numbers), faces[n], self.now))
-            track.look = look_of(self.picture.cut(track.window(self.now)))
-            track.template = Template.of(self.pixels, faces[n])
-            self.learn(track, view, doubt=False)
+        """Give each face that no track is on the lost track that it fits, or a new one."""
+        is_free = unclaimed(boxes_of(faces), [track.face for track in self.visible])
+        faces = list(compress(faces, is_free))
+        views, lost = self.describe(*faces), [t for t in self.tracks if not t.is_visible]
+        affinity, verdicts = np.zeros((len(faces), len(lost))), {}
+        for row, column in np.ndindex(affinity.shape):
+            verdict, probability = lost[column].identity.verify(self.model, views[row], self.rate)
+            if verdict is Verdict.SAME or (verdict and lost[column].gates(faces[row], self.now)):
+                # One sure pair outweighs two that are only possible.
+                affinity[row, column], verdicts[row, column] = verdict**3 + probability, verdict
+        columns = dict(assign(affinity))
+        for row, (face, view) in enumerate(zip(faces, views, strict=True)):
+            if (column := columns.get(row, -1)) < 0:
+                self.tracks.append(track := Track(next(self.numbers), Motion(face, self.now)))
+            else:
+                track = lost[column]
+                track.motion = Motion(face, self.now, track.motion.velocity)
+                track.is_visible, track.is_before_cut = True, False
+            self.add_view(track, view, column < 0 or verdicts[row, column] is Verdict.SAME)
+            self.anchor(track, face)
