@@ -4,7 +4,7 @@ import base64
 import io
 import json
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -32,7 +32,7 @@ def shown(value: object) -> str:
         return "{mean:.1f} ({least:.0f} to {most:.0f})".format(**value)
     if isinstance(value, float):
         return f"{value:.3g}" if abs(value) < 1000 else f"{value:,.0f}"
-    return "n/a" if value is None else escape(str(value))
+    return "" if value is None else escape(str(value))
 
 
 class Report:
@@ -40,7 +40,8 @@ class Report:
 
     def __init__(self, title: str, out: Path, **facts: object) -> None:
         out.mkdir(parents=True, exist_ok=True)
-        self.out, self.results = out, {"headline": {}, "run": facts | provenance()}
+        self.out = out
+        self.results: dict[str, Any] = {"headline": {}, "run": facts | provenance()}
         head = f'<!doctype html><meta charset="utf-8"><title>{title}</title>'
         self.parts = [head, f"<style>{STYLE}</style><h1>{title}</h1>"]
 
@@ -50,8 +51,9 @@ class Report:
         self.parts.append(f"<h2>{escape(heading)}</h2><p>{escape(text)}</p>")
 
     def table(self, key: str, rows: Sequence[Row]) -> None:
-        """Add rows that share their columns."""
-        self.results[key] = rows  # type: ignore[assignment]
+        """Add rows that share their columns, leaving out any column without a value."""
+        columns = [name for name in rows[0] if any(row[name] is not None for row in rows)]
+        self.results[key] = rows = [{name: row[name] for name in columns} for row in rows]
         head = "".join(f"<th>{escape(column)}" for column in rows[0])
         body = "".join(
             "<tr>" + "".join(f"<td>{shown(value)}" for value in row.values()) for row in rows
@@ -80,11 +82,18 @@ class Report:
         panel.legend(fontsize="small")
         self.figure(key, figure)
 
-    def write(self) -> Path:
-        """Write report.html and results.json, and return the former's path."""
+    def write(self, findings: Iterable[str]) -> Path:
+        """End in a conclusion, write report.html and results.json, and return the former's path."""
+        self.results["conclusion"], run = list(findings), self.results["run"]
         (self.out / "results.json").write_text(json.dumps(self.results, indent=1))
-        footer = f"<hr><small>{escape(json.dumps(self.results['run']))}</small>"
+        made = (
+            f"Made by mien {run['mien']} with seed {run['seed']}, on {run['processor']}. "
+            "results.json has every number, and the models' hashes."
+        )
+        points = "".join(f"<li>{escape(each)}" for each in self.results["conclusion"])
+        title, rest = self.parts[:2], self.parts[2:]
+        page = [*title, f"<p><small>{escape(made)}</small></p>", *rest]
         (path := self.out / "report.html").write_text(
-            "\n".join([*self.parts, footer]), encoding="utf-8"
+            "\n".join([*page, f"<h2>Conclusion</h2><ul>{points}</ul>"]), encoding="utf-8"
         )
         return path

@@ -1,7 +1,8 @@
 """`mien reproduce behnke`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -15,6 +16,9 @@ from mien.research.papers.behnke.measures import LONG, Recall, grids_of, sliding
 from mien.research.papers.report import Curves, Report
 
 COLOUR_STEPS = 1500
+
+LOCALIZED = "test pictures with d_eye under 0.25, %"
+LEFT = "mislocalizations left after rejecting 3.1%"
 
 
 def trained(
@@ -49,6 +53,8 @@ def blobs_figure(model: weights.OnnxNetwork, example: data.Labelled) -> Figure:
             panel.set_title("" if level else f"iteration {t}")
         for panel in row:
             panel.set(xticks=[], yticks=[])
+        row[0].set_title("" if level else "input")
+        row[0].set_ylabel(f"layer {level}, {image.shape[-1]}x{image.shape[-2]}")
     return figure
 
 
@@ -70,8 +76,8 @@ def results(
     )
     measures: dict[str, tuple[object, Callable[[str], float]]] = {
         "training pictures with d_eye under 0.25, %": (100.0, lambda name: seen[name].localized),
-        "test pictures with d_eye under 0.25, %": (98.5, lambda name: new[name].localized),
-        "mislocalizations left after rejecting 3.1%": (
+        LOCALIZED: (98.5, lambda name: new[name].localized),
+        LEFT: (
             1,
             lambda name: int((new[name].accepted >= 0.25).sum()),
         ),
@@ -84,7 +90,12 @@ def results(
         for key, (paper, of) in measures.items()
     ]
     report.table("localization", rows)
-    report.section("Figure 4", "The blobs develop over the iterations, on the first test picture.")
+    report.section(
+        "Figure 4",
+        "The blobs develop over the iterations, on the first test picture. Each row is one layer "
+        "of the pyramid, from fine to coarse: its input, and then its outputs for both eyes, darker "
+        "where they are more active.",
+    )
     report.figure("figure4", blobs_figure(next(iter(models.values())), test[:1]))
     report.section(
         "Figure 5",
@@ -139,6 +150,34 @@ def results(
     report.table("tracking", rows)
 
 
+def findings(results: dict[str, Any], name: str) -> Iterator[str]:
+    """What the tables say about one network, in sentences."""
+    rows = {row["measure"]: row for row in results["localization"]}
+    share, paper = round(rows[LOCALIZED][name], 1), rows[LOCALIZED]["paper"]
+    yield (
+        f"The {name} network localizes {share}% of the test pictures, which "
+        f"{'reaches' if share >= paper else 'falls short of'} the paper's {paper}%. Rejecting the "
+        f"least confident 3.1% leaves {rows[LEFT][name]} mislocalized; the paper had "
+        f"{rows[LEFT]['paper']}."
+    )
+    early, late = (rows[f"mean d_eye at iteration {count}"][name] for count in (10, 20))
+    yield (
+        f"Its mean d_eye is {early:.3f} after ten iterations and {late:.3f} after twenty, so it "
+        f"{'is stable, as in the paper' if late <= 1.1 * early else 'drifts, unlike the paper'}."
+    )
+    two = {row["state"]: row[name] for row in results["tracking"] if row["iterations a frame"] == 2}
+    yield (
+        f"At two iterations a frame it localizes {two['carried']:.1f}% of sliding faces if the "
+        f"state is carried over, and {two['fresh']:.1f}% if it starts afresh."
+    )
+    if "unseen" in results:
+        share = results["unseen"][0][name]
+        yield f"On people and rooms that it has not seen, it localizes {share:.0f}%."
+    if "colour" in results and name == "adam":
+        grey, colour = (row["d_eye under 0.25, %"] for row in results["colour"])
+        yield f"Trained on Caltech, it finds {colour:.1f}% in colour and {grey:.1f}% in grey."
+
+
 def write(
     folder: Path,
     out: Path,
@@ -166,6 +205,14 @@ def write(
         out,
         seed=seed,
         networks={n: m.digest for n, m in models.items()},
+    )
+    report.section(
+        "How to read this",
+        "The network answers with a blob for each eye: a small Gaussian spot of activity in an "
+        "output map, whose centre is the eye's place and whose strength gives the confidence. "
+        "d_eye is the larger of the two eyes' errors, divided by the true distance between the "
+        "eyes. A picture is localized if d_eye is under 0.25, about half an eye's width, and "
+        "mislocalized otherwise. An iteration updates every layer once; results follow the tenth.",
     )
     results(report, models, training, test)
     if lfw:
@@ -205,4 +252,4 @@ def write(
                 }
             )
         report.table("colour", rows)
-    return report.write()
+    return report.write(line for name in models for line in findings(report.results, name))

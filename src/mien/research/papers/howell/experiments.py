@@ -231,8 +231,8 @@ class Experiments:
         """Section 4.5."""
         self.report.section(
             "Merging centres",
-            "Two people, offsets. As printed, a merge needs d_opp above alpha, from 1 to 3. Unit "
-            "vectors of zeros and ones "
+            "Two people, offsets. As printed, a merge needs d_opp, the distance to the nearest "
+            "centre of another person, above alpha, from 1 to 3. Unit vectors of zeros and ones "
             "lie closer than that, and a higher alpha merges less, not more; so alpha also goes "
             "below 1 here.",
         )
@@ -241,7 +241,7 @@ class Experiments:
         shared = self.columns(faces, faces.usual, splits, "fluctuates")
         rows = [
             {
-                "alpha": alpha,
+                "alpha": alpha or "no merging",
                 "centres": float(
                     np.mean(
                         [
@@ -338,7 +338,5 @@ class Experiments:
                 by_paper(np.where(m[:, None], faces.usual, holed), faces.people, m)
                 for m in self.splits(faces, 50)
             )
-            rows.append(
-                {"missing, %": share, PAPER: None, METHOD: spread_of(right), DEFAULTS: None}
-            )
+            rows.append({"missing, %": share, METHOD: spread_of(right)})
         self.report.table("missing_features", rows)

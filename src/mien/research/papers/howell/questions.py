@@ -11,7 +11,7 @@ import numpy as np
 from mien.research.evaluation import datasets
 from mien.research.evaluation.finding import percent
 from mien.research.papers.howell.data import Faces, Shot
-from mien.research.papers.howell.experiments import DEFAULTS, METHOD, PAPER
+from mien.research.papers.howell.experiments import DEFAULTS, METHOD
 from mien.research.papers.howell.methods import by_default, by_paper
 from mien.research.papers.report import Report
 
@@ -31,7 +31,7 @@ def against(
     report.table(
         key,
         [
-            {label: each, PAPER: None} | {name: shares[name][n] for name in shares}
+            {label: each} | {name: shares[name][n] for name in shares}
             for n, each in enumerate(tests)
         ],
     )
