@@ -387,6 +387,21 @@ def test_a_camera_raw_file_is_developed(portrait, orientation):
         assert np.array(face.eyes) == pytest.approx(np.array(wanted.eyes), abs=2)
 
 
+def test_a_raw_files_own_jpeg_is_used_only_if_it_has_the_full_size(portrait):
+    pytest.importorskip("rawpy", reason="needs the raw extra")
+    raw = dng(portrait, 6)
+    start = struct.unpack_from("<I", raw, 4)[0]
+    end = start + 2 + 12 * struct.unpack_from("<H", raw, start)[0]
+    for reduction in (1, 2):
+        preview = saved(Image.new("RGB", portrait.size, "blue").reduce(reduction))
+        place = (513, 4, 1, struct.pack("<I", len(raw)))
+        directory = exif(place, (514, 4, 1, struct.pack("<I", len(preview))))[14:]
+        link = struct.pack("<I", len(raw) + len(preview))
+        picture = load(raw[:end] + link + raw[end + 4 :] + preview + directory)
+        assert picture.size == (250, 210)
+        assert (distance(picture.image, (0, 0, 255)) < 2) == (reduction == 1)
+
+
 def test_a_missing_extra_is_named(portrait, monkeypatch):
     monkeypatch.setattr(formats, "find_spec", lambda module: None)
     monkeypatch.setattr(formats, "lacking", formats.lacking.__wrapped__)

@@ -20,6 +20,7 @@ from mien.media.decoders import (
     turned,
 )
 from mien.media.pictures import Header, Picture
+from mien.threads import threads
 
 
 def need(extra: str) -> None:
@@ -66,7 +67,7 @@ class Jxl(Decoder):
 
         header = jxl_header(content := self.file.read())
         check_size(*header.size)
-        is_jpeg, about, pixels, profile, boxes = pillow_jxl.Decoder()(content)
+        is_jpeg, about, pixels, profile, boxes = pillow_jxl.Decoder(threads())(content)
         self.jpeg = Jpeg(io.BytesIO(pixels)) if is_jpeg else None
         if self.jpeg:
             self.about = self.jpeg.header()
