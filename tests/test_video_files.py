@@ -164,6 +164,15 @@ def test_a_file_cut_off_between_two_frames(tmp_path, suffix, start):
         times(path)
 
 
+def test_an_mp4_that_lacks_only_its_last_frame(tmp_path):
+    path = clip(tmp_path / "a.mp4", options={"bf": "0"})
+    with av.open(path) as container:
+        place = [packet.pos for packet in container.demux()][29]
+    path.write_bytes(path.read_bytes()[:place])
+    with pytest.raises(mien.VideoError, match="29 frames"):
+        times(path)
+
+
 @pytest.mark.parametrize(
     ("name", "sound", "suffix", "codec"),
     [
@@ -173,7 +182,8 @@ def test_a_file_cut_off_between_two_frames(tmp_path, suffix, start):
         ("a.avi", ("adpcm_ima_wav", 22_050, "stereo"), ".mp4", "aac"),
         ("a.mov", ("pcm_s24be", 96_000, "5.1"), ".webm", "opus"),
         ("a.mov", ("pcm_s16le", 48_000, "stereo"), ".mov", "pcm_s16le"),
-        ("a.mkv", ("flac", 44_100, "stereo"), ".avi", None),
+        ("a.mkv", ("flac", 44_100, "stereo"), ".mkv", "flac"),
+        ("a.mkv", ("libopus", 48_000, "stereo"), ".avi", "mp2"),
         ("a.mkv", ("libopus", 48_000, "stereo"), ".webm", "opus"),
         ("a.ts", ("aac", 44_100, "stereo"), ".mp4", "aac"),
         ("a.ts", ("ac3", 48_000, "5.1"), ".mkv", "ac3"),
@@ -185,7 +195,7 @@ def test_any_sound_is_copied_or_converted(tmp_path, name, sound, suffix, codec):
     assert onsets(copy) == pytest.approx(onsets(source), abs=0.05)
     assert len(onsets(copy)) == 1
     with av.open(copy) as container:
-        assert codec in (None, container.streams.audio[0].codec_context.name)
+        assert container.streams.audio[0].codec_context.name == codec
 
 
 @pytest.mark.parametrize("sound_at", [-0.4, 0.4])

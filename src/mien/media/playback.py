@@ -115,14 +115,14 @@ class Playback:
             if packet.pts is not None and packet.time_base:
                 end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
                 self.end = max(self.end, end)
+            self.is_damaged |= packet.is_corrupt and not splices
             if packet.stream is not self.stream:
                 continue
             has_begun |= packet.is_keyframe  # a recording may start between key frames
-            self.is_damaged |= packet.is_corrupt and not splices
             order.note(packet)
             try:
                 frames = self.stream.decode(packet)
-            except av.InvalidDataError:
+            except av.FFmpegError:
                 self.is_damaged, frames = self.is_damaged or has_begun, []
             for frame in order(frames, last=self.live):
                 patched = frame.decode_error_flags & av.frame.DecodeError.concealment_active
@@ -132,6 +132,9 @@ class Playback:
 
     def is_whole(self) -> bool:
         """Whether the frames were sound, and went on for as long as the file's header says."""
+        index, size = self.stream.index_entries, self.container.size
+        if len(index) and 0 < (size or 0) < index[-1].pos + index[-1].size:
+            return False
         if self.container.duration_estimation_method != "stream":
             return not self.is_damaged
         ends = [

@@ -41,7 +41,7 @@ FORMATS = {
     ".flv": Format("flv"),
     ".mkv": Format("matroska"),
     ".webm": Format("webm", "libvpx-vp9", "libopus"),
-    ".avi": Format("avi", sound="libmp3lame"),
+    ".avi": Format("avi", sound="mp2"),
 }
 
 FINE = {"qmin": "2", "qmax": "3", "b": "200M"}

@@ -49,13 +49,14 @@ class Copied:
     """A sound track that is passed on packet by packet."""
 
     def __init__(self, output: OutputContainer, source: av.AudioStream) -> None:
-        self.stream, self.latest = add_copy(output, source), -math.inf
+        self.stream, self.due = add_copy(output, source), -math.inf
+        self.step = 0 if output.format.flags & av.format.Flags.ts_nonstrict.value else 1
 
     def __call__(self, packet: "av.Packet[Any]") -> list["av.Packet[Any]"]:
         """The packets to write for one that was read."""
-        if packet.dts is None or packet.dts <= self.latest:  # pieces overlap at a splice
+        if packet.dts is None or packet.dts < self.due:  # pieces overlap at a splice
             return []
-        self.latest, packet.stream = packet.dts, self.stream
+        self.due, packet.stream = packet.dts + self.step, self.stream
         return [packet]
 
     def finish(self) -> list["av.Packet[Any]"]:
@@ -81,7 +82,7 @@ class Converted:
         """The packets to write for one that was read."""
         try:
             frames = self.source.decode(packet)
-        except av.InvalidDataError:
+        except av.FFmpegError:
             return []  # the resampler fills the gap with silence
         packets = []
         for frame in frames:
@@ -140,11 +141,13 @@ class Soundtrack:
     def write_until(self, time: float) -> None:
         """Write the sound up to a time of the copy."""
         while self.heard < time and (packet := next(self.packets, None)) is not None:
+            if packet.stream is None or packet.stream.type not in ("video", "audio"):
+                continue
             if packet.pts is not None and packet.dts is not None and packet.time_base:
                 shift = round(self.origin / packet.time_base)
                 packet.pts, packet.dts = packet.pts - shift, packet.dts - shift
                 self.heard = float(packet.dts * packet.time_base)
-            if packet.stream and (track := self.tracks.get(packet.stream.index)):
+            if track := self.tracks.get(packet.stream.index):
                 self.output.mux(track(packet))
 
     def finish(self) -> None:

@@ -24,7 +24,7 @@ def may_jump(container: InputContainer) -> bool:
 
 
 def continuous(container: InputContainer) -> Iterator["av.Packet[Any]"]:
-    """The packets of picture and sound, on one clock that does not jump.
+    """A file's packets, those of picture and sound on one clock that does not jump.
 
     The first stream to jump carries on where it was. The others take the same correction when
     they jump, and so stay in step with it.
@@ -33,7 +33,10 @@ def continuous(container: InputContainer) -> Iterator["av.Packet[Any]"]:
     offsets: dict[int, float] = {}
     expected: dict[int, float] = {}
     has_pts: dict[int, bool] = {}
-    for packet in container.demux(*container.streams.video, *container.streams.audio):
+    for packet in container.demux():
+        if not isinstance(packet.stream, av.VideoStream | av.AudioStream):
+            yield packet
+            continue
         index, tick = packet.stream_index, float(packet.time_base or 0)
         if packet.dts is not None and tick:
             if not has_pts.setdefault(index, packet.pts is not None):  # AVI stores none
