@@ -92,8 +92,8 @@ def results(
     report.table("localization", rows)
     report.section(
         "Figure 4",
-        "The blobs develop over the iterations, on the first test picture. Each row is one layer "
-        "of the pyramid, from fine to coarse: its input, and then its outputs for both eyes, darker "
+        "The blobs develop over the iterations, on the first test picture. Each row is a layer "
+        "of the pyramid, from fine to coarse: its input, then its outputs for both eyes, darker "
         "where they are more active.",
     )
     report.figure("figure4", blobs_figure(next(iter(models.values())), test[:1]))
