@@ -13,7 +13,7 @@ from PIL import Image
 import mien
 from mien.media import playback
 from mien.media.recording import FORMATS, Recording, suffix_for
-from mien.media.video import stills
+from mien.media.video import still_at, stills
 
 COLOURS = np.array([[(200, 40, 90), (30, 180, 60)], [(20, 60, 210), (230, 220, 200)]], np.uint8)
 EVEN = [n / 25 for n in range(30)]
@@ -145,6 +145,16 @@ def test_a_clock_that_jumps(tmp_path, starts, sounds):
         assert times(copy := copied(source, suffix)) == pytest.approx(found, abs=0.001)
         if sounds:
             assert onsets(copy) == pytest.approx([time + 0.5 for time in found[::30]], abs=0.06)
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".avi", ".ts", ".flv", ".h264"])
+def test_one_frame_by_its_time(tmp_path, suffix):
+    stamps = range(30) if suffix == ".avi" else range(500, 650, 5)
+    path = clip(tmp_path / f"a{suffix}", stamps=stamps, options={"g": "6", "bf": "2"})
+    for still in stills(path):
+        assert np.array_equal(still_at(path, still.time).pixels, still.picture.pixels)
+    with pytest.raises(mien.VideoError):
+        still_at(path, 99)
 
 
 def test_a_long_pause_is_no_jump(tmp_path):

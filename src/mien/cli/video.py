@@ -18,7 +18,7 @@ from mien.errors import ImageError, VideoError
 from mien.localization.locator import Search
 from mien.media import drawing
 from mien.media.addresses import is_address, shown
-from mien.media.outputs import Outputs
+from mien.media.outputs import Outputs, note_copy
 from mien.media.video import FPS, RECONNECT, stills
 from mien.tracking import frames as tracking
 from mien.tracking.events import events
@@ -64,11 +64,17 @@ def recorded(frames: Iterable[Frame], source: str, folder: Path, fps: float) -> 
     stem = Path(source).absolute().stem
     if is_address(source):
         stem = re.sub(r"\W+", "-", shown(source)).strip("-")
+
+    def noted(path: Path) -> None:
+        if path.exists():
+            note_copy(path, [source])
+
     with ExitStack() as stack:
         for frame in frames:
             if frame.image is not None:
                 if recording is None:
                     path = Outputs(folder).write(stem, h264_suffix_for(original), b"")
+                    stack.callback(noted, path)
                     recording = stack.enter_context(Recording(path, original, fps, preview=True))
                     tell(f"writing {path}")
                 recording.write(drawing.draw(frame.image, frame.faces), frame.time)

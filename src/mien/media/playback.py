@@ -23,6 +23,9 @@ from mien.threads import threads
 TIMEOUT = 10.0
 """Seconds for which a pipe or a network camera may be silent."""
 
+RUN_UP = 1.0
+"""Seconds before a wanted frame to seek to, since a key frame may be shown later than stored."""
+
 PLAYLISTS = (b"#EXTM3U", b"ffconcat", b"v=0")
 
 
@@ -149,16 +152,23 @@ class Playback:
         return not self.is_damaged and self.end + max(2 * self.interval, 0.2) >= promised
 
 
-def file_frames(path: str | os.PathLike[str]) -> Generator[tuple[float, Array], None, None]:
-    """The time and pixels of each frame of a file, then an error if it is cut off or damaged."""
+def file_frames(
+    path: str | os.PathLike[str], since: float = 0
+) -> Generator[tuple[float, Array], None, None]:
+    """The time and pixels of a file's frames `since` a time, then an error if it is not whole."""
     count, now = 0, 0.0
     try:
         with open_file(path) as container:
             playback = Playback(container)
             clock = Clock(playback.interval)
+            is_indexed = playback.stream.start_time is not None and not may_jump(container)
+            if since > RUN_UP and is_indexed and (first := next(iter(playback), None)):
+                clock.start, clock.now = first.time, -playback.interval
+                container.seek(round(((first.time or 0) + since - RUN_UP) * av.time_base))
             for frame in playback:
-                yield (now := clock(frame.time)), displayed(frame, playback.aspect)
-                count += 1
+                if (now := clock(frame.time)) >= since:
+                    yield now, displayed(frame, playback.aspect)
+                    count += 1
             is_whole = playback.is_whole()
     except (av.FFmpegError, ImageError, OSError) as error:
         cause = getattr(error, "strerror", error)

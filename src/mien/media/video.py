@@ -69,6 +69,14 @@ def stills(
     return newest(frames, stop) if live or is_camera(video) else frames
 
 
+def still_at(path: str | os.PathLike[str], time: float) -> Picture:
+    """The frame of a file that `stills` gives at this time, or else the next one."""
+    from mien.media.playback import file_frames
+
+    with closing(file_frames(path, time - 1e-3)) as frames:
+        return Picture(next(frames)[1])
+
+
 def numbered(frames: Generator[tuple[float, Array], None, None]) -> Generator[Still, None, None]:
     """Times and pixels as stills."""
     with closing(frames):
