@@ -10,11 +10,14 @@ import numpy as np
 
 from mien.errors import GalleryError
 from mien.faces import Array
-from mien.features.embedders import Choice, Embedder, choose, unit
-from mien.matching import calibration, clustering
-from mien.matching.calibration import Calibration, Sample
+from mien.features.embedders import Choice, Embedder, choose
+from mien.features.headers import header_of
+from mien.matching import albums, clustering, local
+from mien.matching.calibration import Calibration
+from mien.matching.cohort import Cohort
+from mien.matching.fitting import Sample
 from mien.matching.matcher import Matcher
-from mien.matching.network import Cohort, Network
+from mien.matching.scoring import SCORE, Scorer
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,35 +40,49 @@ class Model:
     @property
     def key(self) -> str:
         """What must be equal for two models to give the same answers."""
-        return repr((self.embedder.key, len(self.cohort.vectors), self.calibrations))
+        return repr((SCORE, self.embedder.key, len(self.cohort.vectors), self.calibrations))
+
+    @property
+    def track_looks(self) -> float:
+        """How many single faces give a stranger as many chances as an endless track does."""
+        self.require_calibration()
+        return self.calibrations[0].track_looks
 
     def require_calibration(self) -> None:
         """Refuse to go on without a threshold."""
         if not self.calibrated:
             raise GalleryError(
-                f"{self.embedder.settings['features']} has no threshold yet; run "
-                "`mien calibrate FOLDER` once, on photos of people who are not enrolled"
+                f"{self.embedder.settings['features']} has no threshold yet; calibrate the gallery "
+                "once (`mien calibrate FOLDER`), on photos like those that you will ask about"
             )
 
     def matcher(self, views: Array, owners: Array, quality: Array | None = None) -> Matcher:
         """A matcher for some views, whose people are the numbers `owners`."""
         self.require_calibration()
-        return Matcher(Network(views, owners, self.cohort), self.calibrations)
+        return Matcher(Scorer(self.cohort, views, owners, quality), self.calibrations)
 
-    def cluster(self, vectors: Array, **known: Array | None) -> Array:
+    def cluster(self, vectors: Array, **known: Any) -> Array:
         """Group faces by person; the keywords are those of `clustering.cluster`."""
         self.require_calibration()
-        return clustering.cluster(vectors, self.cohort, **known)
+        # The user's strangers may be the very people to group, so any others are preferred.
+        shipped = self.cohort.shipped()
+        cohort = shipped if len(shipped.vectors) else self.cohort
+        return clustering.cluster(vectors, cohort, self.calibrations, **known)
 
-    def with_strangers(self, sample: Sample, fit: dict[str, Any] | None = None) -> "Model":
+    def doubts(self, confirmed: Array, faces: Array) -> Array:
+        """Which of one name's new faces look like somebody else than the rest."""
+        self.require_calibration()
+        return albums.doubts(self.cohort, self.calibrations[0].alike, confirmed, faces)
+
+    def with_strangers(self, strangers: Sample, fit: dict[str, Any] | None = None) -> "Model":
         """This model with a user's strangers, fitted to them unless the `fit` is known."""
-        fitted = Calibration(**fit) if fit else calibration.fit(sample, self.cohort)
-        return replace(
-            self,
-            cohort=self.cohort.with_more(sample.vectors[sample.background()]),
-            calibrations=(*self.calibrations, fitted),
-            fit=asdict(fitted),
-        )
+        means = local.means_of(strangers)[1]
+        if fit is None:
+            same = local.unusual_cosine(means, local.SAME)
+            fit = {"same": same, "calibration": asdict(local.fit(self.cohort, strangers, same))}
+        calibrations = (*self.calibrations, Calibration(**fit["calibration"]))
+        cohort = self.cohort.with_local(means, fit["same"])
+        return replace(self, cohort=cohort, calibrations=calibrations, fit=fit)
 
 
 def load_model(
@@ -73,26 +90,24 @@ def load_model(
 ) -> Model:
     """The model "embedding", "dog" or of an ONNX file, with any calibration that came with it."""
     embedder = choose(features, input_range)
-    return read(embedder, embedder.calibration_file.exists())
+    return read(embedder, json.dumps(header_of(embedder)))
 
 
 @lru_cache(4)
-def read(embedder: Embedder, has_file: bool) -> Model:
-    """An embedder's model. A calibration made for another embedder is left out."""
-    if has_file:
-        with np.load(embedder.calibration_file) as file:
-            header = json.loads(str(file["header"]))
-            if header.pop("features") == embedder.key:
-                cohort = Cohort(unit(file["vectors"].astype(np.float32)), header.pop("turned"))
-                return Model(embedder, cohort, (Calibration(**header),))
-    return Model(embedder, Cohort(np.empty((0, embedder.dimensions), np.float32)))
+def read(embedder: Embedder, header: str) -> Model:
+    """An embedder's model, by the header of its calibration file."""
+    if (fields := json.loads(header)).get("score") != SCORE:
+        return Model(embedder, Cohort(np.empty((0, embedder.dimensions), np.float32)))
+    with np.load(embedder.calibration_file) as file:
+        vectors = file["vectors"].astype(np.float32)
+    vectors /= np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
+    return Model(embedder, Cohort(vectors), (Calibration(**fields["calibration"]),))
 
 
-def save(path: Path, key: str, sample: Sample, turned: Array) -> Calibration:
-    """Calibrate the embedder `key` on a sample, with profiles as further strangers."""
-    fitted = calibration.fit(sample, Cohort(turned, len(turned)))
-    vectors = np.vstack([sample.vectors[sample.background()], turned])
+def save(path: Path, model: Model, usual_length: float) -> None:
+    """Write a model's cohort, in a byte for each number, and its calibration."""
+    vectors, (calibration,) = model.cohort.vectors, model.calibrations
     levels = np.round(vectors / np.abs(vectors).max(1, keepdims=True) * 127).astype(np.int8)
-    header = {"features": key, "turned": len(turned), **asdict(fitted)}
+    header = {"features": model.embedder.key, "score": SCORE, "usual_length": usual_length}
+    header["calibration"] = asdict(calibration)
     np.savez(path, vectors=levels, header=json.dumps(header))
-    return fitted

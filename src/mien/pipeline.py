@@ -85,7 +85,8 @@ class Pipeline:
         if self.embedder is None:
             return Analysis(picture.size, list(faces), crops=crops)
         vectors, lengths = self.embedder(picture, landmarks_of(faces))
-        return Analysis(picture.size, list(faces), vectors, quality(picture, faces, lengths), crops)
+        shown = quality(picture, faces, lengths, self.embedder)
+        return Analysis(picture.size, list(faces), vectors, shown, crops)
 
     def describe_crop(self, crop: Crop) -> tuple[Array, float]:
         """The vector and the quality of a stored face."""

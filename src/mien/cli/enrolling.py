@@ -1,9 +1,11 @@
 """The commands that teach a gallery: enroll and calibrate."""
 
 import os
+import shlex
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
+from itertools import chain
 from pathlib import Path
 from typing import Unpack
 
@@ -14,10 +16,10 @@ from mien.cli import options
 from mien.cli.batches import drawn
 from mien.cli.output import Output, progress, tell
 from mien.errors import DataError, FaceError, VideoError
-from mien.gallery.enrolment import Enrolment
+from mien.gallery.enrolment import Enrolment, are_of_one_person
 from mien.gallery.gallery import Gallery
 from mien.gallery.groups import UNNAMED
-from mien.localization.locator import Search
+from mien.localization.locator import Locator, Search
 from mien.localization.subject import Pick
 from mien.media.folders import by_person, pictures_in
 from mien.media.video import is_video
@@ -37,14 +39,39 @@ def photos_of(path: str, pick: Pick | None, search: Search) -> list[str | Portra
         return [Portrait(path, problem=str(error))]
 
 
+def refuse_a_persons_folder(
+    paths: Sequence[str], albums: Mapping[str, list[str]], search: Search
+) -> None:
+    """Stop `mien enroll people/*`, which would make a person of each of one person's photos."""
+    loose: dict[Path, list[str]] = {Path(path): [] for path in paths if os.path.isdir(path)}
+    for file in chain.from_iterable(albums.values()):
+        if not is_video(file):
+            loose.get(Path(file).parent, []).append(file)
+    for folder, files in loose.items():
+        if are_of_one_person(files, Locator(**search)):
+            whole = folder.absolute()
+            one, parent = (
+                shlex.join([str(folder), "--name", whole.name]),
+                os.path.relpath(whole.parent),
+            )
+            raise DataError(
+                f"the photos in {folder} show one person, but each file would name its own, so "
+                f"nobody was enrolled. For this person, run `mien enroll {one}`; for a folder of "
+                f"such folders, `mien enroll {shlex.quote(parent)}`"
+            )
+
+
 def print_report(report: Enrolment, output: Output) -> None:
     """Print what became of a photo."""
-    fields = ("name", "status", "reason", "face_id", "warnings")
+    fields = ("name", "status", "reason", "face_id", "warnings", "doubted")
     record = {"path": report.source} | {field: getattr(report, field) for field in fields}
     if report.reason:
         output.failed, record["error"] = True, report.reason
     warnings = "; ".join(report.warnings)
     note = report.reason or (warnings and f"warning: {warnings}")
+    if report.doubted and report.face_id is not None:
+        confirm = shlex.join(["mien", "label", report.name, "--face", str(report.face_id)])
+        note = f"{note}; it names nobody until you run `{confirm}`"
     output.write(record, [record | {"warnings": warnings, "note": note}])
 
 
@@ -86,6 +113,8 @@ def enroll(
         output,
         Gallery(gallery, features=features, input_range=input_range) as known,
     ):
+        if name is None:
+            refuse_a_persons_folder(paths, albums, search)
         people: dict[str, list[str | Portrait]] = {}
         for label, files in albums.items():
             if name is None and UNNAMED.fullmatch(label):

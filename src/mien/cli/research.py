@@ -1,6 +1,7 @@
 """The commands that train and measure: evaluate, train and reproduce."""
 
 import logging
+from importlib import import_module
 from pathlib import Path
 from typing import Literal, Unpack
 
@@ -12,22 +13,29 @@ from mien.cli.output import Output
 from mien.errors import needs_extra
 from mien.features.embedders import choose
 from mien.localization.locator import Locator, Search
+from mien.models import load_model
 from mien.research.evaluation.datasets import eye_folder
 
-PROTOCOLS = [
-    "people",
-    "eyes",
-    "scenes",
-    "false-faces",
-    "profiles",
-    "pairs",
-    "open-set",
-    "same-camera",
-    "poses",
-    "grouping",
-    "clip",
-    "sweeps",
-]
+FINDING = ("eyes", "scenes", "false-faces", "profiles")
+NAMING = {
+    "people": "naming.labelled",
+    "pairs": "naming.pairs",
+    "open-set": "naming.open_set",
+    "same-camera": "naming.same_camera",
+    "poses": "naming.poses",
+    "splits": "naming.splits",
+    "sweeps": "naming.sweeps",
+    "kinds": "strangers.kinds",
+    "side-light": "strangers.side_light",
+    "children": "strangers.children",
+    "covered": "strangers.covered",
+    "event": "strangers.event",
+    "intruders": "strangers.intruders",
+    "grouping": "grouping.grouping",
+    "singles": "grouping.singles",
+    "families": "grouping.families",
+}
+PROTOCOLS = [*FINDING, "clip", *NAMING]
 
 
 def run_options(out: str) -> options.Decorator:
@@ -94,28 +102,37 @@ def evaluate(
     false-faces  WIDER FACE, or pictures without faces
     pairs        LFW
     open-set     LFW
+    singles      LFW: people with one photo, grouped
+    event        LFW: calibrated on the photos asked about
+    intruders    LFW: wrong photos in a person's folder
+    splits       LFW, ORL or Pointing'04: ten random splits
     same-camera  ORL
+    kinds        FairFace, with lfw beside it
+    side-light   Extended Yale B
+    children     FG-NET
+    covered      ROF, with lfw beside it
+    families     WIDER FACE: family scenes, grouped
     profiles     Pointing'04: faces found
     poses        Pointing'04: faces named
     sweeps       Pointing'04: tracks named
     clip         a video with a box for each frame
     """
-    from mien.research.evaluation import finding, naming
+    from mien.research.evaluation import finding
+    from mien.research.evaluation.bench import Bench
     from mien.research.evaluation.provenance import provenance
 
     locator = Locator(**search)
-    settings = choose(features, input_range).settings
+    model = load_model(features, input_range)
     with Output(as_json, as_csv, ["measure", "value"]) as output:
         if protocol == "clip":
             figures = finding.clip(folder, locator)
-        elif protocol in ("eyes", "scenes", "false-faces", "profiles"):
+        elif protocol in FINDING:
             find = finding.finder(finding.generous(locator) if protocol == "scenes" else locator)
             figures = getattr(finding, protocol.replace("-", "_"))(folder, find)
         else:
-            measure = getattr(
-                naming, "labelled" if protocol == "people" else protocol.replace("-", "_")
-            )
-            figures = measure(folder, naming.Pipeline(locator, settings))
+            module, function = NAMING[protocol].split(".")
+            measure = getattr(import_module(f"mien.research.evaluation.{module}"), function)
+            figures = measure(folder, Bench(locator, model))
         rows = [{"measure": name, "value": value} for name, value in figures.items()]
         output.write({"protocol": protocol, "figures": figures, **provenance()}, rows)
 
@@ -134,6 +151,7 @@ def evaluate(
     help="A .pt checkpoint to go on from.",
 )
 @options.locator
+@options.features
 @option("--optimiser", type=Choice(["adam", "rprop"]), help="For behnke; by default, adam.")
 @option("--colour", is_flag=True, help="For behnke: take colour pictures.")
 @options.threads
@@ -145,32 +163,41 @@ def train(
     seed: int,
     start: Path | None,
     locator: str | None,
+    features: str | None,
+    input_range: tuple[float, float] | None,
     optimiser: Literal["adam", "rprop"] | None,
     colour: bool,
 ) -> None:
     """Train a network, on a GPU where there is one, and export it.
 
-    Needs the `train` extra.
+    All but calibration need the `train` extra.
 
     \b
     wide, close-up, embedding  FOLDER holds the public training sets
     behnke                     FOLDER holds pictures with .eye files
-    calibration                fit the shipped features' "unknown" again
+    calibration                FOLDER as for embedding: fit "unknown" for the
+                               shipped features, or for --features
     """
     if network != "behnke" and (optimiser or colour):
         raise BadParameter("--optimiser and --colour are for behnke")
+    if network != "calibration" and (features or input_range):
+        raise BadParameter("--features and --input-range are for calibration")
     search = Locator(locator=locator)
+    show_log()
+    if network == "calibration":
+        from mien.research.training.calibration import calibrate
+
+        names = [features] if features else ["embedding", "dog"]
+        print(calibrate([choose(name, input_range) for name in names], folder, out, search))
+        return
     with needs_extra("train"):
         from mien.research.training import runs
-    show_log()
     if network == "behnke":
         print(
             runs.train_behnke(
                 eye_folder(folder), out, steps, seed, start, optimiser or "adam", 3 if colour else 1
             )
         )
-    elif network == "calibration":
-        print(runs.calibrate_shipped(folder, out, search))
     else:
         print(runs.train(network, folder, out, steps, seed, start, search))
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from mien.faces import Array, Face
 from mien.features.alignment import embedding_window
+from mien.features.embedders import Embedder
+from mien.features.headers import header_of
 from mien.media.pictures import Picture
 
 SMALLEST = 32
@@ -14,9 +16,11 @@ SMALLEST = 32
 LEAST_DETAIL = 0.225
 """Below this lie faces blurred by about 7% of the way from their eyes to their mouth, or more."""
 
+CLEAR = 0.75
+"""The quality of a face that is just large and sharp enough, and from which it may be grouped."""
 
-CLEAR = 0.5
-"""The quality from which a face may stand for its person, and be put in a group."""
+FAINTNESS = 0.75
+"""The power by which a raw vector that is shorter than usual lowers the quality."""
 
 
 def detail(picture: Picture, landmarks: Array) -> float:
@@ -36,12 +40,25 @@ def detail(picture: Picture, landmarks: Array) -> float:
     return min(ratio(grey), ratio(grey.T))
 
 
-def quality(picture: Picture, faces: Sequence[Face], lengths: Array) -> Array:
-    """How much each face shows, from 0 to 1. `lengths` are those of the embedder's raw vectors."""
+def clarity(picture: Picture, faces: Sequence[Face]) -> Array:
+    """From 0 to 1, and `CLEAR` or more for each face that is large and sharp enough."""
     shares = [
         min(face.size / SMALLEST, detail(picture, face.landmarks) / LEAST_DETAIL) for face in faces
     ]
-    return np.minimum(CLEAR * np.array(shares, np.float32), 1)
+    return np.clip(np.array(shares, np.float32) - (1 - CLEAR), 0, 1)
+
+
+def strength(lengths: Array, usual: float) -> Array:
+    """From 0 to 1, by the lengths of raw vectors. A network that recognises little in a face, as
+    in deep shadow or from the side, answers faintly.
+    """
+    return np.minimum(lengths / usual, 1) ** FAINTNESS
+
+
+def quality(picture: Picture, faces: Sequence[Face], lengths: Array, embedder: Embedder) -> Array:
+    """How much each face shows, from 0 to 1. `lengths` are those of the embedder's raw vectors."""
+    clear, usual = clarity(picture, faces), header_of(embedder).get("usual_length")
+    return np.minimum(clear, strength(lengths, usual)) if usual else clear
 
 
 def flaw(picture: Picture, face: Face) -> str | None:

@@ -11,6 +11,7 @@ from mien.faces import Array
 from mien.features.embedders import Choice, Embedder, choose
 from mien.gallery import strangers
 from mien.gallery.vectors import Vectors, grown
+from mien.matching.fitting import Sample
 from mien.models import Model, load_model
 from mien.recognizer import Recognizer
 from mien.store import faces, people
@@ -29,12 +30,12 @@ class Snapshot:
     views: Array
     quality: Array
     owners: Array
-    strangers: strangers.Strangers
+    strangers: Sample
 
     @cached_property
     def recognizer(self) -> Recognizer:
         """What names faces; the model must be calibrated."""
-        matcher = self.model.matcher(self.views, self.owners, self.quality).adapted()
+        matcher = self.model.matcher(self.views, self.owners, self.quality)
         return Recognizer(self.model, matcher, self.names)
 
     def views_of(self, person: int | None) -> Array:
@@ -122,7 +123,7 @@ class Index:
         views, quality = vectors.take(ids)
         if not (whole := views.any(1)).all():  # another writer has just erased some
             views, quality, owners = views[whole], quality[whole], owners[whole]
-        own = strangers.Strangers(*vectors.take(others), numbers)
+        own = Sample(*vectors.take(others), numbers)
         model = shipped = load_model(**embedder.settings)
         if len(numbers):
             known = fit["fit"] if fit and fit["model"] == shipped.key else None

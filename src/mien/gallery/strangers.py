@@ -1,8 +1,8 @@
 """The user's own strangers: choosing them, calibrating on them, and keeping the enrolled out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from typing import Any
 
 import numpy as np
@@ -10,31 +10,24 @@ import numpy as np
 from mien.errors import DataError
 from mien.faces import Array
 from mien.features.crops import Crop
+from mien.features.quality import CLEAR
 from mien.localization.subject import Pick
-from mien.matching import calibration
-from mien.matching.calibration import FALSE_ACCEPT_RATE, Sample
+from mien.matching import local
+from mien.matching.calibration import FALSE_ACCEPT_RATE, TAIL
+from mien.matching.fitting import Sample
+from mien.matching.matcher import threshold
 from mien.media.images import Source
-from mien.models import Model, load_model
+from mien.models import Model
 from mien.pipeline import Pipeline
 from mien.portraits import Images, Portrait, each_image, read_portrait
 from mien.store.faces import Entry
 from mien.threads import spread
 
 MOST_FACES = 4000
+FEWEST_PEOPLE = 20
+"""A calibration needs so many people, and lapses if fewer than half as many are left strangers."""
 
-
-@dataclass(frozen=True)
-class Strangers:
-    """A row for each face of the user's strangers. Faces of one `number` are of one person."""
-
-    vectors: Array
-    quality: Array
-    numbers: Array
-
-    def without(self, numbers: Iterable[int]) -> "Strangers":
-        """All but some people."""
-        kept = ~np.isin(self.numbers, list(numbers))
-        return Strangers(self.vectors[kept], self.quality[kept], self.numbers[kept])
+FOLDS = 10
 
 
 @dataclass(frozen=True)
@@ -53,109 +46,172 @@ class CalibrationReport:
     left_out: dict[str, str]
 
 
-def read_strangers(
-    people: Iterable[Images], pipeline: Pipeline, pick: Pick | None, most: int | None = MOST_FACES
-) -> tuple[list[tuple[int, Entry]], dict[str, str]]:
-    """The subjects of the photos under their person's number, from 1, and the photos left out."""
-    albums = (
-        [(number, image) for image in each_image(images)] for number, images in enumerate(people, 1)
-    )
-    in_turn = [job for row in zip_longest(*albums) for job in row if job]
+def people_among(shipped: Model, vectors: Array, photos: Array, albums: Array) -> Array:
+    """A person's number for each face, from 1; 0 for a bystander in somebody's album.
 
-    def read(job: tuple[int, Source | Portrait]) -> tuple[int, str, Entry | str]:
-        photo = read_portrait(job[1], pipeline.locator, pick)
-        face = (
-            (photo.problem or "several faces")
-            if photo.subject is None
-            else photo.faces[photo.subject]
-        )
-        if isinstance(face, Crop):
-            entry = Entry("", photo.digest, face, *pipeline.describe_crop(face))
-            return job[0], photo.source, entry
-        return job[0], photo.source, face
-
-    results = list(spread(read, in_turn[:most]))
-    entries = {
-        entry.digest: (number, entry) for number, _, entry in results if isinstance(entry, Entry)
-    }
-    return list(entries.values()), {
-        source: why for _, source, why in results if isinstance(why, str)
-    }
+    `albums` has the number of the folder whose subject a face is, or 0. They are believed if the
+    faces bear them out, and otherwise the faces are grouped.
+    """
+    if (subject := albums > 0).any() and local.are_people(vectors[subject], albums[subject]):
+        return albums
+    if not shipped.calibrated:
+        return local.link(vectors)
+    # To take one person for two would only make the threshold too strict, so grouping is lax.
+    numbers = shipped.cluster(vectors, photos=photos, rate=TAIL)
+    numbers[numbers == 0] = numbers.max() + 1 + np.arange(np.count_nonzero(numbers == 0))
+    return numbers
 
 
-def same_as(model: Model, strangers: Strangers, views: Array) -> list[int]:
-    """The numbers of the strangers who are the person with these views."""
-    if not (len(strangers.numbers) and len(views)):
+def same_as(
+    model: Model, strangers: Sample, views: Array, owners: Array | None = None
+) -> list[int]:
+    """The numbers of the strangers who are the person, or one of the people, with these views:
+    those of whose faces half would be named.
+    """
+    if not (len(strangers) and len(views) and model.calibrated):
         return []
-    shipped, nearness = load_model(**model.embedder.settings), (strangers.vectors @ views.T).max(1)
-    found: list[int] = []
-    for number in dict.fromkeys(strangers.numbers[np.argsort(-nearness)].tolist()):
-        rest = replace(
-            model, cohort=shipped.cohort.with_more(strangers.without([*found, number]).vectors)
-        )
-        if not rest.calibrated:
-            break
-        matcher = rest.matcher(views, np.zeros(len(views), int))
-        own = strangers.vectors[strangers.numbers == number]
-        if not matcher.match(own, FALSE_ACCEPT_RATE).accepted.any():
-            break
-        found.append(number)
-    return found
+    matcher = model.matcher(views, np.zeros(len(views), int) if owners is None else owners)
+    named = matcher.contenders(strangers.vectors, views)
+    found = matcher.scorer(strangers.vectors[named])
+    named[named] = found.scores[:, 0] >= threshold(
+        model.calibrations, FALSE_ACCEPT_RATE, found.crowd
+    )
+    people, rows, counts = np.unique(strangers.people, return_inverse=True, return_counts=True)
+    return [int(person) for person in people[2 * np.bincount(rows, named) >= counts]]
 
 
-def enrolled_among(shipped: Model, strangers: Strangers, views: Array, owners: Array) -> list[int]:
-    """The numbers of the strangers who are enrolled."""
-    people = np.unique(owners)[:400]
-    return [n for person in people for n in same_as(shipped, strangers, views[owners == person])]
+def too_few(count: int) -> DataError:
+    """The error for so few people."""
+    return DataError(
+        f"calibration needs clear faces of {FEWEST_PEOPLE} strangers or more, and found {count}"
+    )
 
 
-def sample_of(strangers: Strangers, views: Array, owners: Array) -> Sample:
-    """The enrolled and the strangers together."""
-    people = np.concatenate([owners, -strangers.numbers])
-    return Sample(np.vstack([views, strangers.vectors]), people, people < 0)
+def require_people(strangers: Sample, fewest: int) -> None:
+    """Refuse too few people."""
+    if (count := len(np.unique(strangers.people))) < fewest:
+        raise too_few(count)
 
 
 def model_with(
-    shipped: Model, strangers: Strangers, views: Array, owners: Array, fit: dict[str, Any] | None
+    shipped: Model, strangers: Sample, views: Array, owners: Array, fit: dict[str, Any] | None
 ) -> Model:
-    """A model with a gallery's stored strangers, fitted again unless the `fit` is known."""
-    try:
-        return shipped.with_strangers(sample_of(strangers, views, owners), fit)
-    except DataError:  # too few are left
-        return shipped
+    """A model with a gallery's stored strangers, fitted again unless the `fit` is known.
+
+    Any who are enrolled are left out of a new fit, and listed in it.
+    """
+
+    def without(numbers: list[int], fit: dict[str, Any] | None) -> Model:
+        rest = strangers[~np.isin(strangers.people, numbers)]
+        if len(np.unique(rest.people)) < FEWEST_PEOPLE // 2:
+            return shipped
+        model = shipped.with_strangers(rest, fit)
+        return replace(model, fit={**(model.fit or {}), "enrolled": numbers})
+
+    model = without(fit.get("enrolled", []) if fit else [], fit)
+    enrolled = [] if fit else same_as(model, strangers, views, owners)
+    return without(enrolled, None) if enrolled else model
+
+
+def strangers_named(shipped: Model, model: Model, strangers: Sample, enrolled: Sample) -> float:
+    """The share of the strangers' faces that get a name while they are not in the cohort."""
+    named, folds = 0, np.unique(strangers.people, return_inverse=True)[1] % FOLDS
+    for fold in range(FOLDS):
+        rest, asked = shipped.with_strangers(strangers[folds != fold], model.fit), folds == fold
+        matcher = rest.matcher(enrolled.vectors, enrolled.people, enrolled.quality)
+        found = matcher.match(strangers.vectors[asked], FALSE_ACCEPT_RATE, strangers.quality[asked])
+        named += int(found.accepted.sum())
+    return named / len(strangers)
+
+
+def enrolled_missed(model: Model, enrolled: Sample) -> float | None:
+    """The share not named rightly of each person's first few faces, each asked without itself."""
+    _, rows, counts = np.unique(enrolled.people, return_inverse=True, return_counts=True)
+    ranks, missed = enrolled.ranks(), []
+    for rank in range(FOLDS):
+        if (out := (ranks == rank) & (counts[rows] > 1)).any():
+            rest, asked = enrolled[~out], enrolled[out][:500]
+            matcher = model.matcher(rest.vectors, rest.people, rest.quality)
+            found = matcher.match(asked.vectors, FALSE_ACCEPT_RATE, asked.quality)
+            missed += (~found.accepted | (found.people[:, 0] != asked.people)).tolist()
+    return float(np.mean(missed)) if missed else None
+
+
+def calibrate_on(
+    shipped: Model,
+    views: Array,
+    owners: Array,
+    vectors: Array,
+    quality: Array,
+    photos: Array,
+    albums: Array | None = None,
+) -> tuple[Model, dict[int, int], CalibrationReport]:
+    """Fit a model to faces of anybody, given a gallery's views. `photos` numbers their photos.
+
+    Gives the rows of the strangers' faces that are to be kept, each with its person's number.
+    """
+    rows = np.flatnonzero(quality >= CLEAR)
+    rows = np.sort(np.random.default_rng(0).permutation(rows)[:MOST_FACES])
+    if len(rows) < FEWEST_PEOPLE:
+        raise too_few(len(rows))
+    subjects = np.zeros(len(rows), int) if albums is None else albums[rows]
+    numbers = people_among(shipped, vectors[rows], photos[rows], subjects)
+    everyone = Sample(vectors[rows], quality[rows], numbers)
+    enrolled = Sample(views, np.ones(len(views), np.float32), owners)
+    # Grouping may take two of the user's twenty for one.
+    enough = len(np.unique(subjects[subjects > 0])) >= FEWEST_PEOPLE
+    require_people(strangers := everyone[numbers > 0], FEWEST_PEOPLE // (2 if enough else 1))
+    model = shipped.with_strangers(strangers)
+    if known := same_as(model, strangers, enrolled.vectors, enrolled.people):
+        numbers[np.isin(numbers, known)] = 0
+        require_people(strangers := everyone[numbers > 0], FEWEST_PEOPLE // 2)
+        model = shipped.with_strangers(strangers)
+    named = strangers_named(shipped, model, strangers, enrolled) if len(enrolled) else None
+    count, missed = len(np.unique(strangers.people)), enrolled_missed(model, enrolled)
+    kept = dict(zip(rows[numbers > 0].tolist(), strangers.people.tolist(), strict=True))
+    return model, kept, CalibrationReport(count, len(strangers), named, missed, {})
+
+
+def read_faces(
+    albums: Iterable[Images], pipeline: Pipeline, pick: Pick | None, left_out: dict[str, str]
+) -> Iterator[tuple[Entry, int, int]]:
+    """Each clear face with its photo's number, and its album's if it is the subject or else 0.
+
+    The albums take turns. A photo without such a face goes to `left_out` with the reason.
+    """
+    jobs = ([(n, image) for image in each_image(images)] for n, images in enumerate(albums, 1))
+    in_turn = [job for row in zip_longest(*jobs) for job in row if job]
+
+    def read(job: tuple[int, Source | Portrait]) -> tuple[int, Portrait, dict[int, Entry]]:
+        photo = read_portrait(job[1], pipeline.locator, pick)
+        crops = ((n, face) for n, face in enumerate(photo.faces) if isinstance(face, Crop))
+        entries = {n: Entry("", photo.digest, c, *pipeline.describe_crop(c)) for n, c in crops}
+        return job[0], photo, entries
+
+    seen: set[str] = set()
+    for number, (album, photo, entries) in enumerate(spread(read, in_turn)):
+        if not entries:
+            left_out[photo.source] = photo.problem or str(photo.faces[0])
+        elif photo.digest not in seen:
+            seen.add(photo.digest)
+            yield from ((e, number, album * (n == photo.subject)) for n, e in entries.items())
 
 
 def calibrate(
     shipped: Model,
     views: Array,
     owners: Array,
-    people: Iterable[Images],
+    albums: Iterable[Images],
     pipeline: Pipeline,
     pick: Pick | None,
 ) -> tuple[Model, list[tuple[int, Entry]], CalibrationReport]:
-    """Fit a model to photos of strangers. Gives the faces to keep, under their numbers."""
-    faces, left_out = read_strangers(people, pipeline, pick)
-    strangers = Strangers(
-        np.array([entry.vector for _, entry in faces], np.float32).reshape(-1, views.shape[1]),
-        np.array([entry.quality for _, entry in faces], np.float32),
-        np.array([number for number, _ in faces], int),
-    )
-    enrolled = enrolled_among(shipped, strangers, views, owners)
-    strangers = strangers.without(enrolled)
-    faces = [face for face in faces if face[0] not in enrolled]
-    sample = sample_of(strangers, views, owners)
-    model = shipped.with_strangers(sample)
-    known = np.flatnonzero(~sample.is_stranger)
-    threshold = model.matcher(views, owners).adapted().threshold(FALSE_ACCEPT_RATE)
-
-    def share(asked: Array, *, missed: bool) -> float | None:
-        if not (len(asked) and len(known)):
-            return None
-        scores, right = calibration.trial(sample, known, asked, shipped.cohort)
-        return float(np.mean(~(right & (scores >= threshold)) if missed else scores >= threshold))
-
-    several = known[np.bincount(owners)[owners] > 1]
-    named = share(np.flatnonzero(sample.is_stranger), missed=False)
-    missed = share(several[:: len(several) // 1000 + 1], missed=True)
-    count = len(set(strangers.numbers.tolist()))
-    return model, faces, CalibrationReport(count, len(faces), named, missed, left_out)
+    """Fit a model to photos of anybody. Gives the strangers' faces to keep, under their numbers."""
+    left_out: dict[str, str] = {}
+    found = list(islice(read_faces(albums, pipeline, pick, left_out), MOST_FACES))
+    entries = [entry for entry, _, _ in found]
+    vectors = np.array([entry.vector for entry in entries], np.float32)
+    quality = np.array([entry.quality for entry in entries], np.float32)
+    photos, subjects = np.array([numbers for _, *numbers in found], int).reshape(-1, 2).T
+    model, kept, report = calibrate_on(shipped, views, owners, vectors, quality, photos, subjects)
+    chosen = [(number, entries[row]) for row, number in kept.items()]
+    return model, chosen, replace(report, left_out=left_out)

@@ -31,6 +31,11 @@ def hidden(patterns: Array, centres: Array, widths: Array | float, *, normalise:
     return outputs / outputs.sum(1, keepdims=True)
 
 
+def hidden_on_sphere(cosines: Array, width: float) -> Array:
+    """Equation 1 for patterns and centres of unit length, from their cosines."""
+    return np.exp((cosines - 1) * (2 / width**2))
+
+
 def local_widths(centres: Array) -> Array:
     """Equation 7: each centre's root mean square distance from the others, over sqrt(2)."""
     spread = squared_distances(centres, centres).sum(1) / max(len(centres) - 1, 1)
@@ -41,11 +46,12 @@ def solve(activities: Array, targets: Array, ridge: float = 0.0) -> Array:
     """The output weights that minimise equation 4.
 
     A `ridge` lets the outputs miss their targets for the sake of smoothness. It is added to the
-    diagonal, as in Poggio and Girosi's network, and so needs a centre for each pattern.
+    diagonal, as in Poggio and Girosi's network, and so needs a centre for each pattern. With
+    one, the leading axes may stack many networks.
     """
     if ridge:
         return np.linalg.solve(
-            activities + ridge * np.eye(len(activities), dtype=activities.dtype), targets
+            activities + ridge * np.eye(activities.shape[-1], dtype=activities.dtype), targets
         )
     return np.linalg.lstsq(activities, targets, rcond=1e-9)[0]
 

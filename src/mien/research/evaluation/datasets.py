@@ -1,5 +1,6 @@
 """Readers for the public data sets, each in the layout that docs/evaluation.md gives."""
 
+import csv
 import re
 from collections import defaultdict
 from dataclasses import dataclass
@@ -226,6 +227,19 @@ def celeba(folder: Path) -> dict[str, list[Path]]:
         if name in present:
             people[f"celeba/{person}"].append(present[name])
     return dict(people)
+
+
+def fairface_kinds(folder: Path) -> dict[Path, str]:
+    """The kind of each FairFace photo: the age of the young and the old, or an adult's group."""
+    ages = {"0-2": "0-2", "3-9": "3-9", "10-19": "10-19", "60-69": "60 and over"}
+    ages |= {"more than 70": "60 and over", "03-Sep": "3-9", "Oct-19": "10-19"}  # read as dates
+    kinds = {}
+    for labels in files(folder, "fairface_label_*.csv"):
+        with labels.open(encoding="utf-8-sig", newline="") as file:
+            for row in csv.DictReader(file):
+                age, group = ages.get(row["age"]), row["race"].replace("_", " or ")
+                kinds[folder / row["file"]] = f"aged {age}" if age else group
+    return kinds
 
 
 def people_by_folder(folder: Path, pattern: str) -> dict[str, list[Path]]:

@@ -9,12 +9,11 @@ import torch
 
 from mien import weights
 from mien.faces import Array
-from mien.features.embedders import DifferenceOfGaussians, Embedder, Embedding
-from mien.gallery.strangers import read_strangers
+from mien.features.embedders import Embedding
 from mien.localization.locator import Locator
-from mien.matching import calibration
 from mien.media.images import Source
-from mien.research.training import behnke, export, loop, people
+from mien.research.training import behnke, export, loop
+from mien.research.training.calibration import calibrate
 from mien.research.training.close_up import CloseUpRecipe
 from mien.research.training.embedding import EmbeddingRecipe
 from mien.research.training.wide import WideRecipe
@@ -70,9 +69,7 @@ def train(
     loop.fit(recipe, STEPS[name] if steps is None else steps, seed, resume)
     path = finish(recipe, name, out)
     if name == "embedding":
-        calibrate(
-            Embedding(weights.from_file(path)), data, path.with_suffix(".calibration.npz"), locator
-        )
+        calibrate([Embedding(weights.from_file(path))], data, out, locator)
     return path
 
 
@@ -89,32 +86,3 @@ def train_behnke(
     prepare(out, seed)
     examples = behnke.Examples.read(labelled, colours)
     return behnke.train(examples, optimiser, steps, seed, out / "behnke.onnx", start)
-
-
-def calibrate(features: Embedder, data: Path, path: Path, locator: Locator) -> None:
-    """Write the background and calibration of some features, from the people set aside."""
-    split = people.split(data)
-    albums = [paths[:1] for paths in split.strangers.values()] + list(split.validation.values())
-    faces, _ = read_strangers(albums, features, locator, "central", most=None)
-    persons, vectors = (
-        np.array([number for number, _ in faces]),
-        np.array([entry.vector for _, entry in faces]),
-    )
-    profiles = [photo.pixels for photo in people.turned_faces(data, held_out=True, largest=112)]
-    turned, _ = read_strangers(profiles, features, locator, "central", most=None)
-    sample = calibration.Sample(vectors, persons, np.ones(len(faces), bool))
-    fitted = calibration.save(
-        path,
-        features.key,
-        sample,
-        np.array([entry.vector for _, entry in turned]).reshape(-1, vectors.shape[1]),
-    )
-    log.info("%s from %d faces: %s", path.name, len(faces), fitted)
-
-
-def calibrate_shipped(data: Path, out: Path, locator: Locator) -> Path:
-    """Calibrate the shipped embedding and the difference of Gaussians again."""
-    out.mkdir(parents=True, exist_ok=True)
-    for features in (Embedding(weights.shipped("embedding")), DifferenceOfGaussians()):
-        calibrate(features, data, out / features.calibration_file.name, locator)
-    return out

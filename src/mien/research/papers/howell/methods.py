@@ -12,7 +12,7 @@ from sklearn.neural_network import MLPClassifier
 
 from mien.faces import Array
 from mien.matching.classifier import RBFClassifier
-from mien.matching.network import Network
+from mien.matching.scoring import Scorer
 from mien.models import load_model
 from mien.research.papers.howell.data import Faces
 
@@ -34,16 +34,12 @@ def by_paper(features: Array, people: Array, training: Array, **options: Any) ->
 def default_answers(faces: Faces, training: Array) -> tuple[Array, Array]:
     """Which test shots a gallery's `candidate` gets right, and its scores. No face is wrong."""
     found = ~np.isnan(faces.vectors[:, 0])
-    network = Network(
-        faces.vectors[training & found],
-        faces.people[training & found],
-        load_model().cohort,
+    scorer = Scorer(
+        load_model().cohort, *(a[training & found] for a in (faces.vectors, faces.people))
     )
-    answers = [
-        [*(network.scores(faces.vectors[n]) if found[n] else []), (-1.0, -1)][0]
-        for n in np.flatnonzero(~training)
-    ]
-    scores, people = np.array(answers).T
+    answers, there = scorer(faces.vectors[~training & found]), found[~training]
+    scores, people = np.full(len(there), -1.0), np.full(len(there), -1)
+    scores[there], people[there] = answers.scores[:, 0].clip(-1), answers.people[:, 0]
     return people == faces.people[~training], scores
 
 

@@ -1,0 +1,141 @@
+"""Fit a calibration to trials: enrol some people, and ask for the faces of others."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mien.faces import Array
+from mien.matching.calibration import FALSE_ACCEPT_RATE, TAIL, Calibration, log_score
+from mien.matching.cohort import Cohort
+from mien.matching.scoring import Scorer
+
+TRUSTED = 0.8
+"""The rest of the tail counts only as that high: some strangers are one person under two names."""
+
+ALIKE = 0.01
+"""The share of strangers that are `alike` with one person."""
+
+FEWEST_KNOWN = 100
+"""With fewer faces of the enrolled than this, the odds are taken from the strangers' tail alone."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Faces: their unit vectors, their quality, and the number of each one's person."""
+
+    vectors: Array
+    quality: Array
+    people: Array
+
+    def __len__(self) -> int:
+        return len(self.people)
+
+    def __getitem__(self, rows: Array | slice) -> "Sample":
+        return Sample(self.vectors[rows], self.quality[rows], self.people[rows])
+
+    @classmethod
+    def joined(cls, parts: Iterable["Sample"]) -> "Sample":
+        """Some samples, one after the other."""
+        columns = zip(*((part.vectors, part.quality, part.people) for part in parts), strict=True)
+        return cls(*map(np.concatenate, columns))
+
+    def ranks(self) -> Array:
+        """For each face, how many of the same person come before it."""
+        order = np.argsort(self.people, kind="stable")
+        ranks, ordered = np.empty(len(self), int), self.people[order]
+        ranks[order] = np.arange(len(self)) - np.searchsorted(ordered, ordered)
+        return ranks
+
+    def scorer(self, cohort: Cohort) -> Scorer:
+        """These faces as a gallery."""
+        return Scorer(cohort, self.vectors, self.people, self.quality)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """For each face asked about: its best score, its crowd, whether its person was enrolled,
+    whether they came first, and its cosine with the first's nearest view.
+    """
+
+    scores: Array
+    crowd: Array
+    known: Array
+    right: Array
+    cosines: Array
+
+    @classmethod
+    def run(cls, cohort: Cohort, enrolled: Sample, asked: Sample) -> "Trial":
+        """Enrol some faces and ask for others."""
+        found = enrolled.scorer(cohort)(asked.vectors, asked.quality)
+        first = found.people[:, 0]
+        theirs = enrolled.people == first[:, None]
+        cosines = (asked.vectors @ enrolled.vectors.T).max(1, where=theirs, initial=-1)
+        known = np.isin(asked.people, enrolled.people)
+        return cls(found.scores[:, 0], found.crowd, known, first == asked.people, cosines)
+
+    @classmethod
+    def joined(cls, parts: Iterable["Trial"]) -> "Trial":
+        """Some trials as one."""
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
+    def strangers(self, size: float, decay: float) -> Array:
+        """The strangers' scores, as they would have been in a crowd of no more than `size`."""
+        return (self.scores - decay * np.log(np.maximum(self.crowd / size, 1)))[~self.known]
+
+
+def tail(scores: Array) -> tuple[float, float]:
+    """The onset and the decay of an exponential tail."""
+    onset = float(np.quantile(scores, 1 - TAIL))
+    excess = scores[scores >= onset] - onset
+    return onset, max(float(excess.clip(max=np.quantile(excess, TRUSTED)).mean()) / TRUSTED, 1e-3)
+
+
+def odds(trial: Trial, size: float, level: float, decay: float) -> tuple[float, float]:
+    """The slope and the intercept of the log odds, with half the weight on strangers.
+
+    For want of enrolled faces, their scores are taken to be uniform up to three times the `level`
+    that strangers reach at the default rate.
+    """
+    if min(trial.right.sum(), (~trial.right).sum()) < FEWEST_KNOWN:
+        slope = max(level / decay, 1.0)
+        level = max(level, decay)
+        return slope, math.log(decay / FALSE_ACCEPT_RATE / (3 * level)) - slope * math.log(level)
+    from sklearn.linear_model import LogisticRegression
+
+    weights = np.where(trial.known, 1, trial.known.sum() / (~trial.known).sum())
+    weights = np.where(trial.right, weights * np.maximum(trial.crowd / size, 1), weights)
+    weights[~trial.known & (trial.scores > level + decay * math.log(100))] = 0  # under two names
+    fitted = LogisticRegression(C=100).fit(log_score(trial.scores)[:, None], trial.right, weights)
+    return max(float(fitted.coef_[0, 0]), 1.0), float(fitted.intercept_[0])
+
+
+def alike(cohort: Cohort, sample: Sample, rng: np.random.Generator) -> float:
+    """The score with one person, whatever the quality, that a share `ALIKE` of strangers reach."""
+    everyone, counts = np.unique(sample.people, return_counts=True)
+    scores = []
+    for person in everyone[np.argsort(rng.random(len(counts)) - (counts > 2))[:200]]:
+        own = sample.vectors[sample.people == person][:4]
+        others = rng.permutation(np.flatnonzero(sample.people != person))[:40]
+        scorer = Scorer(cohort, own, np.zeros(len(own), int))
+        scores.append(scorer(sample.vectors[others], count=1).scores[:, 0])
+    return float(np.quantile(np.concatenate(scores), 1 - ALIKE))
+
+
+def fit(kinds: Sequence[Trial], size: float, alike: float, strangers: int) -> Calibration:
+    """The calibration that holds for the worst of some kinds of faces, of so many `strangers`.
+
+    The kinds share their decay. The odds are those of the first.
+    """
+    pooled, decay = Trial.joined(kinds), 0.0
+    for _ in range(3):  # the allowance for crowds depends on the decay
+        each = [kind.strangers(size, decay) for kind in kinds]
+        onsets = [tail(scores)[0] for scores in each]
+        decay = tail(np.concatenate([s - onset for s, onset in zip(each, onsets, strict=True)]))[1]
+    # The mean of k exponential excesses is uncertain by 1/sqrt(k); take its upper 95% bound.
+    onset, decay = max(onsets), decay * (1 + 1.645 / math.sqrt(TAIL * strangers))
+    level = onset + decay * math.log(TAIL / FALSE_ACCEPT_RATE)
+    high = pooled.cosines[pooled.scores >= min(onset, pooled.scores.max())]
+    least = float(np.quantile(high, 0.001))
+    return Calibration(size, onset, decay, *odds(kinds[0], size, level, decay), alike, least)

@@ -1,0 +1,203 @@
+"""Make an embedder's cohort and calibration, from faces that no embedding trains on. No torch."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from mien import models
+from mien.errors import DataError
+from mien.faces import Array, Face
+from mien.features.embedders import Embedder
+from mien.features.quality import clarity, strength
+from mien.localization.locator import Locator
+from mien.localization.subject import subject_of
+from mien.matching import fitting
+from mien.matching.calibration import FALSE_ACCEPT_RATE
+from mien.matching.cohort import Cohort
+from mien.matching.fitting import Sample, Trial
+from mien.media.images import Source
+from mien.media.pictures import Picture
+from mien.research.evaluation import datasets
+from mien.research.training import conditions, people
+from mien.research.training.tracks import fit_track_looks
+from mien.threads import spread
+
+log = logging.getLogger(__name__)
+
+SIZE = 500
+"""The crowd below which the threshold falls no further."""
+
+GALLERY = 400
+EACH_KIND, WEB, COPIES = 550, 1200, 700
+"""The cohort takes so many people of each kind and of the web's, and so many of each copy."""
+
+FEWEST, MOST = 300, 600
+"""A kind gets trials of its own if so many of its people are left, and uses at most so many."""
+
+MOST_NUMBERS = 1_700_000
+"""A cohort of long vectors is thinned to this, to keep it quick and small."""
+
+Painter = Callable[[Array, Array, np.random.Generator], Array]
+PAINTERS: dict[str, Painter] = {
+    "side-lit": conditions.side_light,
+    "masked": conditions.mask,
+    "in sunglasses": conditions.sunglasses,
+    "blurred": conditions.blur,
+    "scanned": lambda pixels, landmarks, rng: pixels,
+}
+
+
+@dataclass(frozen=True)
+class Shot:
+    """A photo of a person, its kind, and whether it is for the cohort or for the trials.
+
+    With a `copy`, it also serves painted in that way.
+    """
+
+    source: Source
+    person: int
+    kind: str
+    in_cohort: bool
+    copy: str | None = None
+
+
+def scanned(pixels: Array, landmarks: Array, rng: np.random.Generator, chance: float) -> Array:
+    """Perhaps without colour, and perhaps cut so tightly that the face's window runs into black."""
+    if rng.random() < chance:
+        pixels = np.asarray(Image.fromarray(pixels).convert("L").convert("RGB"))
+    if rng.random() < chance:
+        origin, unit = conditions.face_units(landmarks)
+        left, top, right, bottom = rng.uniform((-1.2, -1.3, 0.85, 1.3), (-0.85, -0.5, 1.2, 1.8))
+        y, x = np.ogrid[: pixels.shape[0], : pixels.shape[1]]
+        x, y = (x - origin.real) / abs(unit), (y - origin.imag) / abs(unit)
+        pixels = pixels * ((x > left) & (x < right) & (y > top) & (y < bottom))[..., None]
+    return pixels
+
+
+def held_out(data: Path) -> list[Shot]:
+    """The faces set aside, with no person both in the cohort and in the trials."""
+    split, rng = people.split(data), np.random.default_rng(0)
+    kinds: dict[str, list[Sequence[Source]]] = defaultdict(list)
+    kinds["web"] = [*split.strangers.values(), *split.validation.values()]
+    if photos := people.fairface(data, held_out=True):
+        labels = datasets.fairface_kinds(data / "fairface")
+        for path in photos:
+            kinds[labels[path]].append([path])
+    for path in people.all_age(data, held_out=True):
+        age = int(path.stem.partition("A")[2])
+        kinds["Asian children" if age < 13 else "Asian adults"].append([path])
+    kinds["turned"] = [[p.pixels] for p in people.turned_faces(data, held_out=True, largest=112)]
+    shots, painters, person = [], list(PAINTERS), 0
+    for kind, albums in kinds.items():
+        if kind == "web":
+            taken, end = min(WEB, len(split.strangers)), len(albums)
+        else:
+            albums = [albums[n] for n in rng.permutation(len(albums))]
+            taken = EACH_KIND if len(albums) >= EACH_KIND + FEWEST else len(albums)
+            end = taken + MOST
+        for number, album in enumerate(albums[:end]):
+            person, in_cohort = person + 1, number < taken
+            shots += [Shot(s, person, kind, in_cohort) for s in album[: 1 if in_cohort else None]]
+    for in_cohort, count in ((True, COPIES), (False, MOST)):
+        plain = [n for n, s in enumerate(shots) if s.in_cohort == in_cohort and s.kind != "turned"]
+        for number, n in enumerate(rng.permutation(plain)[: count * len(painters)]):
+            shots[n] = replace(shots[n], copy=painters[number % len(painters)])
+    return shots
+
+
+@dataclass(frozen=True)
+class Described:
+    """Faces as one embedder sees them, with the kind of each and which are for the cohort."""
+
+    faces: Sample
+    kinds: Array
+    in_cohort: Array
+    usual_length: float
+
+
+def describe(shots: list[Shot], embedders: Sequence[Embedder], locator: Locator) -> list[Described]:
+    """Find each photo's central face once, and describe it and its copy with every embedder."""
+
+    def read(shot: Shot) -> list[tuple[Shot, float, list[tuple[Array, Array]]]]:
+        picture, faces = locator.read(shot.source)
+        if (central := subject_of(faces, picture.size, "central")) is None:
+            return []
+        seen = [(shot, picture, faces[central])]
+        if shot.copy and picture.scale == 1:
+            rng, marks = np.random.default_rng(shot.person), faces[central].landmarks
+            pixels = PAINTERS[shot.copy](np.asarray(picture.image), marks, rng)
+            pixels = scanned(pixels, marks, rng, 0.8 if shot.copy == "scanned" else 0.3)
+            seen.append((replace(shot, kind=shot.copy), Picture(pixels), faces[central]))
+        return [(each, *look(picture, face)) for each, picture, face in seen]
+
+    def look(picture: Picture, face: Face) -> tuple[float, list[tuple[Array, Array]]]:
+        outputs = [embedder(picture, face.landmarks[None]) for embedder in embedders]
+        return float(clarity(picture, [face])[0]), outputs
+
+    if not (rows := [row for found in spread(read, shots) for row in found]):
+        raise DataError("found no face among the people set aside")
+    persons, kinds, in_cohort = (
+        np.array([getattr(shot, name) for shot, _, _ in rows])
+        for name in ("person", "kind", "in_cohort")
+    )
+    described = []
+    for outputs in zip(*(outputs for _, _, outputs in rows), strict=True):
+        vectors, lengths = map(np.concatenate, zip(*outputs, strict=True))
+        usual = float(np.median(lengths[in_cohort]))
+        quality = np.minimum([clear for _, clear, _ in rows], strength(lengths, usual), dtype="f4")
+        described.append(Described(Sample(vectors, quality, persons), kinds, in_cohort, usual))
+    return described
+
+
+def trials(cohort: Cohort, faces: Sample, count: int, rng: np.random.Generator) -> Trial:
+    """Enrol random halves of the people, from one photo or three, and ask for all the rest."""
+    everyone, photos = np.unique(faces.people, return_counts=True)
+    parts = []
+    for number in range(count):
+        faces, views = faces[rng.permutation(len(faces))], 1 + 2 * (number % 2)
+        order = np.argsort(rng.random(len(everyone)) - 0.3 * (photos > views))
+        members = everyone[order[: min(GALLERY, len(everyone) // 2)]]
+        enrolled = np.isin(faces.people, members) & (faces.ranks() < views)
+        parts.append(Trial.run(cohort, faces[enrolled], faces[~enrolled]))
+    return Trial.joined(parts)
+
+
+def fit(embedder: Embedder, described: Described) -> models.Model:
+    """The model whose threshold holds for a gallery of each kind against strangers of that kind."""
+    rng, vectors = np.random.default_rng(0), described.faces.vectors[described.in_cohort]
+    kept = rng.permutation(len(vectors))[: MOST_NUMBERS // vectors.shape[1]]
+    cohort, others = Cohort(vectors[np.sort(kept)]), ~described.in_cohort
+    kinds = {
+        kind: faces
+        for kind in dict.fromkeys(["web", *described.kinds[others].tolist()])
+        if len(faces := described.faces[others & (described.kinds == kind)]) >= FEWEST // 2
+        or kind == "web"
+    }
+    if (count := len(np.unique(kinds["web"].people))) < 4:
+        raise DataError(f"calibration needs more people to be set aside than {count}")
+    results = {kind: trials(cohort, faces, 6, rng) for kind, faces in kinds.items()}
+    alike, strangers = fitting.alike(cohort, kinds["web"], rng), int(others.sum())
+    fitted = fitting.fit(list(results.values()), SIZE, alike, strangers)
+    for kind, trial in results.items():
+        named = trial.scores >= fitted.threshold(FALSE_ACCEPT_RATE, trial.crowd)
+        log.info("%s: %.1f%% of strangers named", kind, 100 * named[~trial.known].mean())
+    model, web = models.Model(embedder, cohort, (fitted,)), kinds["web"]
+    looks = fit_track_looks(model, web.vectors, web.people, web.quality)
+    return replace(model, calibrations=(replace(fitted, track_looks=looks),))
+
+
+def calibrate(embedders: Sequence[Embedder], data: Path, out: Path, locator: Locator) -> Path:
+    """Write each embedder's calibration file to the folder `out`, and return that."""
+    out.mkdir(parents=True, exist_ok=True)
+    shots = held_out(data)
+    log.info("describing %d photos", len(shots))
+    for embedder, described in zip(embedders, describe(shots, embedders, locator), strict=True):
+        model = fit(embedder, described)
+        models.save(out / embedder.calibration_file.name, model, described.usual_length)
+        log.info("%d strangers, %s", len(model.cohort.vectors), model.calibrations[0])
+    return out
