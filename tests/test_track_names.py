@@ -78,10 +78,13 @@ def test_events():
 
 
 def test_a_name_goes_to_the_best_face_in_a_frame(gallery, photos):
-    image = scene((*photos(5, 4), 40, 60), (*photos(5, 1), 300, 60))
-    for frame in settled(mien.track([image] * 12, gallery=gallery)):
-        assert names(frame.faces) == [None, "s5"]
-        assert [face.candidate for face in frame.faces] == ["s5", "s5"]
+    worse, better = sorted(photos(5, 2, 4), key=lambda path: gallery.identify(path)[0].probability)
+    assert names(gallery.identify(worse)) == ["s5"]
+    for left, right, wanted in ((worse, better, [None, "s5"]), (better, worse, ["s5", None])):
+        images = [scene((left, 40, 60), (right, 300, 60))] * 12
+        for frame in settled(mien.track(images, gallery=gallery)):
+            assert names(frame.faces) == wanted
+            assert [face.candidate for face in frame.faces] == ["s5", "s5"]
 
 
 def test_a_running_track_follows_the_gallery(gallery, standing, photos):

@@ -151,6 +151,17 @@ def test_a_number_outlasts_a_change_of_light_and_an_occlusion(walk):
     assert found[25:31] == [[]] * 6
 
 
+def test_a_face_that_the_wide_pass_cannot_see_is_taken_up_after_a_blink(walk, monkeypatch):
+    images = walk(5, 20)
+    for image in images:
+        image.paste((230, 230, 230), (300, 0, 480, 240))  # or the blink would be a cut
+    images[14].paste((60, 60, 60), (95, 80, 175, 172))
+    frames = mien.track(images)
+    next(frames)
+    monkeypatch.setattr(Locator, "propose", lambda *_: (np.empty((0, 4)), np.empty(0)))
+    assert numbers(frames) == [[1]] * 13 + [[]] + [[1]] * 5
+
+
 def test_a_small_change_costs_the_name_but_not_the_number(photos, monkeypatch):
     first, other = (scene((*photos(person, 4), 100, 60)) for person in (5, 22))
     monkeypatch.setattr(Identity, "verify", lambda *_: (Verdict.OTHER, 0.0))

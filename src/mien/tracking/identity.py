@@ -78,7 +78,7 @@ class Pool:
 
 def track_rate(model: Model, rate: float) -> float:
     """The rate for each of a track's questions, at which `rate` holds for all of them together."""
-    return rate / getattr(model, "track_looks", 4.0)
+    return rate / model.track_looks
 
 
 def verify(model: Model, known: list[View], view: View, rate: float) -> tuple[Verdict, float]:
@@ -88,14 +88,15 @@ def verify(model: Model, known: list[View], view: View, rate: float) -> tuple[Ve
     """
     if not model.calibrated:
         return Verdict.POSSIBLE, 0.5
-    vectors, quality = np.array([v.vector for v in known]), np.array([v.quality for v in known])
-    matcher = model.matcher(vectors, np.zeros(len(known), int), quality)
+    vectors, owners = np.array([each.vector for each in known]), np.zeros(len(known), int)
+    matcher = model.matcher(vectors, owners, np.array([each.quality for each in known]))
     found = matcher.match(view.vector[None], rate, np.array([view.quality]))
     probability = float(found.probabilities[0, 0])
     if found.accepted[0]:
         return Verdict.SAME, probability
     is_telling = min(view.merit, max(each.merit for each in known)) >= CLEAR
-    return Verdict.OTHER if is_telling and probability < 0.5 else Verdict.POSSIBLE, probability
+    is_other = is_telling and model.doubts(vectors, view.vector[None])[0]
+    return Verdict.OTHER if is_other else Verdict.POSSIBLE, probability
 
 
 @dataclass

@@ -69,7 +69,9 @@ class Tracker:
             return self.visible
         missed = [t for t in self.tracks if not (t.is_visible or t.is_before_cut)]
         is_complete = self.follow()
-        self.recover([track for track in missed if now - track.motion.time <= NOTICE])
+        self.recover(
+            [t for t in missed if now - t.motion.time <= NOTICE <= t.motion.time - t.start]
+        )
         if is_cut or not is_complete:
             self.detect()
         elif is_due:
@@ -147,7 +149,7 @@ class Tracker:
         return found
 
     def recover(self, tracks: list[Track]) -> None:
-        """Look again for faces that were just lost, which may be too hidden for the wide pass."""
+        """Look again for established faces just lost, which may be too hidden for the wide pass."""
         if tracks:
             self.associate(nms([face for face, _ in self.measure(tracks).values()]))
 
@@ -233,7 +235,9 @@ class Tracker:
         columns = dict(assign(affinity))
         for row, (face, view) in enumerate(zip(faces, views, strict=True)):
             if (column := columns.get(row, -1)) < 0:
-                self.tracks.append(track := Track(next(self.numbers), Motion(face, self.now)))
+                self.tracks.append(
+                    track := Track(next(self.numbers), Motion(face, self.now), self.now)
+                )
             else:
                 track = lost[column]
                 track.motion = Motion(face, self.now, track.motion.velocity)

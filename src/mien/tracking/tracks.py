@@ -15,7 +15,7 @@ MAX_AGE = 2.0
 
 @dataclass(eq=False)
 class Track:
-    """A face over time.
+    """A face from `start` seconds on.
 
     `thumbnail` and `template` are from the last frame in which the close-up saw it, at `measured`
     seconds. `answer` is the gallery's, to the pooled view in `evidence`; it `is_stale` if the pool
@@ -24,6 +24,7 @@ class Track:
 
     number: int
     motion: Motion
+    start: float
     identity: Identity = field(default_factory=Identity)
     template: Template | None = None
     thumbnail: Array | None = None
