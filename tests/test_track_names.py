@@ -13,8 +13,6 @@ from test_video import write_video
 
 import mien
 from mien.media import drawing
-from mien.tracking.events import events
-from mien.tracking.naming import settled
 
 FACE = mien.Face(
     (0, 0, 9, 9), ((2, 3), (7, 3)), (5, 5), (5, 7), 1, candidate="Ada", probability=0.5
@@ -42,13 +40,13 @@ def standing(photos):
 def test_a_name_reaches_back_to_the_last_break():
     lines = "1", "1", "!1", "", "1=Ada", "!1", "1=Bo", "1=Bo", "1=Bo", "!1"
     wanted = [[None], [None], ["Ada"], [], ["Ada"], *[["Bo"]] * 4, [None]]
-    assert told(settled(story(*lines))) == wanted
+    assert told(mien.settled(story(*lines))) == wanted
     spans = [(span.name, span.frames) for span in mien.appearances(story(*lines))]
     assert spans == [(None, 2), ("Ada", 2), ("Bo", 4), (None, 1)]
 
 
 def test_a_name_that_reaches_back_is_still_on_one_face_a_frame():
-    found = told(settled(story("1=Ada 2", "2", "2=Ada")))
+    found = told(mien.settled(story("1=Ada 2", "2", "2=Ada")))
     assert found == [["Ada", None], ["Ada"], ["Ada"]]
 
 
@@ -58,7 +56,7 @@ def test_frames_wait_only_while_a_name_may_come_and_none_is_lost_to_an_error():
         raise mien.VideoError("cut off")
 
     read, given = [], []
-    frames = settled(read.append(frame) or frame for frame in failing())
+    frames = mien.settled(read.append(frame) or frame for frame in failing())
     with pytest.raises(mien.VideoError):
         given.extend(len(read) for _ in frames)
     assert given == [1, 5, 5, 5, 5, 6]
@@ -66,7 +64,7 @@ def test_frames_wait_only_while_a_name_may_come_and_none_is_lost_to_an_error():
 
 def test_events():
     frames = story("1", "1=Ada", "!1 2=Bo", "1=Ada", "1=Ada", "1=Ada", "!1=Cy", fps=1)
-    assert [(e.kind, e.track, e.name, e.time) for e in events(frames)] == [
+    assert [(e.kind, e.track, e.name, e.time) for e in mien.events(frames)] == [
         ("arrived", 1, None, 0),
         ("named", 1, "Ada", 1),
         ("arrived", 2, None, 2),
@@ -82,7 +80,7 @@ def test_a_name_goes_to_the_best_face_in_a_frame(gallery, photos):
     assert names(gallery.identify(worse)) == ["s5"]
     for left, right, wanted in ((worse, better, [None, "s5"]), (better, worse, ["s5", None])):
         images = [scene((left, 40, 60), (right, 300, 60))] * 12
-        for frame in settled(mien.track(images, gallery=gallery)):
+        for frame in mien.settled(mien.track(images, gallery=gallery)):
             assert names(frame.faces) == wanted
             assert [face.candidate for face in frame.faces] == ["s5", "s5"]
 
@@ -100,7 +98,7 @@ def test_a_running_track_follows_the_gallery(gallery, standing, photos):
             seen += islice(frames, 2)
     wanted = [["s5", None], ["s5", "Bo"], ["Ada", "Bo"], [None, "Bo"]]
     assert [names(frame.faces) for frame in seen[::2]] == wanted
-    assert [names(frame.faces) for frame in settled(seen)][::2] == [["s5", "Bo"], *wanted[1:]]
+    assert [names(frame.faces) for frame in mien.settled(seen)][::2] == [["s5", "Bo"], *wanted[1:]]
     assert "Ada" not in [face.candidate for face in seen[-1].faces]
 
 
@@ -141,3 +139,18 @@ def test_a_long_track_is_named_throughout_and_alike_in_every_output(
     lines = cli(*call, "--json", "--draw", tmp_path / "out").lines
     assert [(line["faces"][0]["name"], line["breaks"]) for line in lines] == [("s5", [])] * 180
     assert [names(faces) for faces in drawn] == [["s5"]] * 180
+
+
+@pytest.mark.parametrize("stranger", [22, 35])
+def test_a_name_crosses_a_dissolve_in_neither_direction(gallery, orl, stranger):
+    def portrait(person):
+        """The face where the other's is, so that no single step is a jump."""
+        (face,) = mien.locate(path := orl / f"s{person}" / "4.pgm")
+        x, y = face.landmarks.mean(0)
+        return scene((path, 96 - x, 90 - y), size=(192, 160))
+
+    known, other = portrait(5), portrait(stranger)
+    images = [known] * 9 + [Image.blend(known, other, n / 30) for n in range(30)] + [other] * 18
+    forward = told(mien.settled(mien.track(images, gallery=gallery)))
+    assert (forward[0], forward[-1]) == (["s5"], [None])
+    assert told(mien.settled(mien.track(images[::-1], gallery=gallery)))[0] == [None]

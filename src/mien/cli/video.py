@@ -20,6 +20,7 @@ from mien.media import drawing
 from mien.media.addresses import is_address, shown
 from mien.media.outputs import Outputs, note_copy
 from mien.media.video import FPS, RECONNECT, stills
+from mien.records import face_record
 from mien.tracking import frames as tracking
 from mien.tracking.events import events
 from mien.tracking.frames import Frame
@@ -101,7 +102,7 @@ def print_events(frames: Iterable[Frame], output: FaceOutput, source: str) -> No
     for event in events(frames):
         when = {"event": event.kind, "path": source, "frame": event.frame, "time": event.time}
         who = {"track": event.track, "name": event.name}
-        output.write(when | who | {"box": output.record(event.face)["box"]})
+        output.write(when | who | {"box": face_record(event.face, ())["box"]})
 
 
 def print_table(frames: Iterable[Frame], output: FaceOutput, source: str) -> None:

@@ -93,11 +93,3 @@ def tracked(still: Still, tracker: Tracker, namer: Namer | None) -> Frame:
         face = Face(box, seen.eyes, seen.nose, seen.mouth, seen.confidence, track=number)
         faces.append(answer.label(face) if answer else face)
     return Frame(index, time, faces, pixels, frozenset(breaks), still.path, size=picture.size)
-
-
-def __getattr__(name: str) -> object:
-    if name not in ("Appearance", "appearances"):
-        raise AttributeError(name)
-    from mien.tracking import naming
-
-    return getattr(naming, name)

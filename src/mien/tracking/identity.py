@@ -81,10 +81,17 @@ def track_rate(model: Model, rate: float) -> float:
     return rate / model.track_looks
 
 
+def differs(model: Model, known: list[View], view: View) -> bool:
+    """Whether a view is of someone else than some others, which only clear ones can show."""
+    if min(view.merit, max(each.merit for each in known)) < CLEAR:
+        return False
+    return bool(model.doubts(np.array([each.vector for each in known]), view.vector[None])[0])
+
+
 def verify(model: Model, known: list[View], view: View, rate: float) -> tuple[Verdict, float]:
     """Whether a view shows the person of some others, and the probability of that.
 
-    Only clear views can show that it does not. A model without a calibration cannot tell.
+    A model without a calibration cannot tell.
     """
     if not model.calibrated:
         return Verdict.POSSIBLE, 0.5
@@ -94,17 +101,16 @@ def verify(model: Model, known: list[View], view: View, rate: float) -> tuple[Ve
     probability = float(found.probabilities[0, 0])
     if found.accepted[0]:
         return Verdict.SAME, probability
-    is_telling = min(view.merit, max(each.merit for each in known)) >= CLEAR
-    is_other = is_telling and model.doubts(vectors, view.vector[None])[0]
-    return Verdict.OTHER if is_other else Verdict.POSSIBLE, probability
+    return Verdict.OTHER if differs(model, known, view) else Verdict.POSSIBLE, probability
 
 
 @dataclass
 class Identity:
-    """The views of a track since its last break, the `latest` one, and those from before."""
+    """A track's views since its last break, with the `first` clear one, and those from before."""
 
     pool: Pool = field(default_factory=Pool)
     former: Pool = field(default_factory=Pool)
+    first: View | None = None
     latest: View | None = None
 
     def verify(self, model: Model, view: View, rate: float) -> tuple[Verdict, float]:
@@ -118,9 +124,9 @@ class Identity:
     def restart(self) -> None:
         """Set the views aside, since what follows may be someone else."""
         self.former.add(*self.pool.views)
-        self.pool = Pool()
+        self.pool, self.first = Pool(), None
 
     def add(self, view: View) -> bool:
         """Take a view in, and say whether the pool has changed."""
-        self.latest = view
+        self.first, self.latest = self.first or (view if view.merit >= CLEAR else None), view
         return self.pool.add(view)

@@ -7,7 +7,7 @@ import numpy as np
 
 from mien.errors import GalleryError
 from mien.recognizer import Answer, People, Recognizer
-from mien.tracking.identity import View, track_rate
+from mien.tracking.identity import View, differs, track_rate
 from mien.tracking.tracks import Track
 
 log = logging.getLogger(__name__)
@@ -70,8 +70,21 @@ class Namer:
                 broken.add(track.number)
             elif held and held.name and not (answer.name and answer.score > held.score):
                 continue
+            elif answer.name and not (held and held.name) and self.restart_if_drifted(track):
+                broken.add(track.number)
+                continue
             track.answer, track.evidence = answer, view
         return broken
+
+    def restart_if_drifted(self, track: Track) -> bool:
+        """Start a track afresh if it began as someone else, whom a name must not reach back to."""
+        first, latest = track.identity.first, track.identity.latest
+        assert self.recognizer
+        if not (first and latest and differs(self.recognizer.model, [first], latest)):
+            return False
+        track.restart()
+        track.is_stale = track.identity.add(latest)
+        return True
 
 
 def exclusive(answers: list[Answer | None]) -> list[Answer | None]:

@@ -14,7 +14,7 @@ from mien.models import Model
 from mien.pipeline import Pipeline
 from mien.tracking.association import assign, overlapping, unclaimed
 from mien.tracking.changes import Scene, face_thumbnail
-from mien.tracking.identity import Verdict, View, views_of
+from mien.tracking.identity import Verdict, View, differs, views_of
 from mien.tracking.motion import Motion, centroid
 from mien.tracking.template import Template
 from mien.tracking.tracks import MAX_AGE, Track
@@ -189,7 +189,9 @@ class Tracker:
 
     def add_view(self, track: Track, view: View, is_continuous: bool) -> None:
         """Add a view to a track, after a break if it may be of another person."""
-        if not is_continuous:
+        # Step by step, as in a dissolve, a face can become another that each last view vouches for.
+        named = track.evidence if track.answer and track.answer.name else None
+        if not is_continuous or (named and differs(self.model, [named], view)):
             track.restart()
             self.breaks.add(track.number)
         track.is_stale |= track.identity.add(view)
