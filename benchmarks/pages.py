@@ -38,6 +38,6 @@ def table(rows):
 def publish(part, rows):
     """Replace a part's table in the one page that has it."""
     block = re.compile(f"(?<=<!-- figures: {part} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    for page in (*ROOT.glob("docs/*.md"), *ROOT.glob("src/mien/weights/*.md")):
+    for page in (*ROOT.glob("docs/**/*.md"), *ROOT.glob("src/mien/weights/*.md")):
         if block.search(text := page.read_text("utf-8")):
             page.write_text(block.sub(lambda _: f"{table(rows)}\n", text, count=1), "utf-8")

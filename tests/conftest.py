@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import Run
+from helpers import Run, scene, write_model
+from PIL import Image
 
 import mien
 import mien.cli
@@ -51,6 +52,11 @@ def gallery(tmp_path, photos):
 
 
 @pytest.fixture
+def own_model(tmp_path):
+    return write_model(tmp_path / "own.onnx")
+
+
+@pytest.fixture
 def cli(monkeypatch):
     """Run the command line in this process."""
 
@@ -66,3 +72,21 @@ def cli(monkeypatch):
         return Run(stop.value.code, out.getvalue(), err.getvalue())
 
     return run
+
+
+@pytest.fixture
+def album(tmp_path, photos):
+    """Photos of Ada, Bo and Cy, who are ORL's s5, s22 and s10; one of both Ada and Bo; a loner."""
+    (folder := tmp_path / "album").mkdir()
+    for name, person, count in (("ada", 5, 5), ("bo", 22, 4), ("cy", 10, 4), ("loner", 35, 1)):
+        for number in range(1, count + 1):
+            Image.open(*photos(person, number)).save(folder / f"{name}{number}.jpg", quality=95)
+    scene((*photos(5, 6), 20, 50), (*photos(22, 5), 300, 50)).save(folder / "both.jpg", quality=95)
+    return folder
+
+
+@pytest.fixture
+def library(tmp_path, album):
+    with mien.Gallery(tmp_path / "library.mien") as library:
+        library.scan(album)
+        yield library

@@ -1,5 +1,7 @@
 import json
+import sqlite3
 import sys
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,6 +38,11 @@ def scene(*placed, size=(480, 240), grey=60):
     return canvas
 
 
+def query(path, statement):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        return connection.execute(statement).fetchall()
+
+
 def names(faces):
     """The faces' names from left to right."""
     return [face.name for face in sorted(faces, key=lambda face: face.box[0])]
@@ -51,3 +58,29 @@ def unit_vectors(rng, people, views, spread=0.8, dimensions=128):
 def write_eyes(path, eyes):
     """A BioID label file, which has the image-right eye first."""
     path.write_text("#LX\tLY\tRX\tRY\n{}\t{}\t{}\t{}\n".format(*eyes[1], *eyes[0]))
+
+
+def write_model(path, batch=1, kind="f4", weights=1.0, external=False):
+    """An ArcFace-style model whose vector is a 14x14 thumbnail, times some `weights`."""
+    import onnx
+    from onnx import helper, numpy_helper
+
+    nodes = [
+        helper.make_node("Cast", ["x"], ["exact"], to=onnx.TensorProto.FLOAT),
+        helper.make_node("AveragePool", ["exact"], ["small"], kernel_shape=[8, 8], strides=[8, 8]),
+        helper.make_node("Flatten", ["small"], ["flat"]),
+        helper.make_node("Mul", ["flat", "weights"], ["y"]),
+    ]
+    given = helper.np_dtype_to_tensor_dtype(np.dtype(kind))
+    graph = helper.make_graph(
+        nodes,
+        "own",
+        [helper.make_tensor_value_info("x", given, [batch, 3, 112, 112])],
+        [helper.make_tensor_value_info("y", onnx.TensorProto.FLOAT, [batch, 588])],
+        [numpy_helper.from_array(np.full(588, weights, np.float32), "weights")],
+    )
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8)
+    path.parent.mkdir(exist_ok=True)
+    path.with_name("weights.data").unlink(missing_ok=True)
+    onnx.save(model, path, save_as_external_data=external, location="weights.data")
+    return path

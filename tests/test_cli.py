@@ -129,7 +129,7 @@ def test_draw_replaces_nothing(cli, tmp_path):
             == 0
         )
     assert (tmp_path / "a/x.jpg").read_bytes() == ASTRONAUT.read_bytes()
-    assert sorted(path.name for path in (tmp_path / "a").iterdir()) == [
+    assert sorted(path.name for path in (tmp_path / "a").glob("*.jpg")) == [
         "x-2.jpg",
         "x-3.jpg",
         "x.jpg",

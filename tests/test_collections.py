@@ -1,15 +1,18 @@
 import shutil
+import sqlite3
 import subprocess
 import time
+from contextlib import closing
 
 import numpy as np
 import pytest
 from helpers import MIEN, names, unit_vectors
 
 import mien
-from mien.batch.survey import Survey
+from mien.batch import running
+from mien.batch.analysing import Analyse
 from mien.features.embedders import unit
-from mien.research.evaluation.naming import pair_figures
+from mien.research.evaluation.grouping import pair_figures
 from mien.threads import spread
 
 
@@ -20,6 +23,10 @@ def album(tmp_path, photos):
         for path in photos(person, *range(4, 4 + count)):
             shutil.copy(path, folder / f"<b>{person}-{path.name}")
     return folder
+
+
+def visible(folder):
+    return sorted(path.name for path in folder.iterdir() if not path.name.startswith("."))
 
 
 def test_grouping_finds_the_people_and_leaves_the_rest_alone():
@@ -59,7 +66,7 @@ def test_cluster_then_rename_then_enroll(cli, album, tmp_path, photos):
     for _ in range(2):
         run = cli("cluster", album, "--out", out, "--json")
     assert [line["faces"][0]["group"] for line in run.lines] == [1] * 6 + [3] * 4 + [2] * 5 + [None]
-    assert sorted(path.name for path in out.iterdir()) == [
+    assert visible(out) == [
         "index.html",
         "unnamed-0001",
         "unnamed-0002",
@@ -83,7 +90,7 @@ def test_a_gallery_names_groups_and_no_name_leaves_the_folder(cli, album, galler
     (out.parent / "index.html").write_text("mine")
     run = cli("cluster", album, "--out", out.parent, "--gallery", gallery.path)
     assert "../<i>Ada" in run.out
-    assert {path.name for path in out.parent.iterdir()} == {
+    assert set(visible(out.parent)) == {
         "_.__i_Ada",
         "s10",
         "unnamed-0002",
@@ -109,15 +116,15 @@ def test_an_interrupted_run_does_not_redo_finished_files(
     ]
     wanted = cli(*arguments).out
     arguments += ["--out" if command == "cluster" else "--resume", tmp_path / "kept"]
-    done, examine = [], Survey.__call__
+    done, examine = [], Analyse.__call__
 
-    def counted(survey, path):
+    def counted(work, path):
         done.append(path)
         if len(done) == 7:
             raise KeyboardInterrupt
-        return examine(survey, path)
+        return examine(work, path)
 
-    monkeypatch.setattr(Survey, "__call__", counted)
+    monkeypatch.setattr(Analyse, "__call__", counted)
     assert cli(*arguments).status != 0
     assert cli(*arguments).out == wanted
     assert len(done) == 16 + 1
@@ -132,6 +139,86 @@ def test_resuming_notices_changes_and_spares_other_files(cli, album, photos, gal
     content = gallery.path.read_bytes()
     assert cli(*arguments[:4], gallery.path).status == 2
     assert gallery.path.read_bytes() == content
+
+
+def test_a_resume_file_of_the_first_release_starts_afresh(cli, album, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "old")) as old:
+        old.executescript(
+            f"PRAGMA application_id = {int.from_bytes(b'mieJ')}; PRAGMA journal_mode = WAL;"
+            "CREATE TABLE results (key BLOB PRIMARY KEY, fields TEXT, vectors BLOB);"
+        )
+    arguments = ["describe", album, "--json"]
+    assert cli(*arguments, "--resume", tmp_path / "old") == cli(*arguments)
+    assert cli(*arguments, "--resume", tmp_path / "old") == cli(*arguments)
+    assert (tmp_path / "old").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.fixture
+def sorted_out(cli, album, tmp_path):
+    """Groups of which the user has named and enrolled two, and what runs both commands again."""
+    out = tmp_path / "groups"
+    cli("cluster", album, "--out", out)
+    (out / "unnamed-0001").rename(out / "Dad")
+    (out / "unnamed-0002").rename(out / "Bo")
+    assert cli("enroll", out).status == 0
+
+    def again():
+        runs = cli("enroll", out), cli("cluster", album, "--out", out), cli("enroll", out)
+        assert [run.status for run in runs] == [0] * 3
+        return mien.Gallery().people()
+
+    return out, again
+
+
+def test_an_old_folder_undoes_no_rename_removal_or_forgetting(sorted_out):
+    out, again = sorted_out
+    with mien.Gallery() as gallery:
+        gallery.rename("Dad", "Bo Smith Jr.")
+        gallery.remove(min(gallery.faces("Bo Smith Jr.")))
+        gallery.forget("Bo")
+    assert again() == again() == {"Bo Smith Jr.": 5}
+    assert visible(out) == ["Bo", "Bo Smith Jr_", "index.html", "unnamed-0003"]
+
+
+def test_names_that_differ_in_case_get_folders_of_their_own(cli, album, gallery, tmp_path):
+    gallery.rename("s5", "Ada")
+    gallery.rename("s10", "ada")
+    out, where = tmp_path / "groups", ("--gallery", gallery.path)
+    cli("cluster", album, "--out", out, *where)
+    assert visible(out) == ["Ada", "ada-2", "index.html", "unnamed-0002"]
+    cli("enroll", out, *where)
+    assert list(gallery.people()) == ["Ada", "ada", "s6"]
+    assert gallery.people()["ada"] > 3
+
+
+def test_unnamed_folders_follow_the_photos_and_deleted_strays_stay_out(
+    cli, album, photos, tmp_path
+):
+    out = tmp_path / "groups"
+    cli("cluster", album, "--out", out)
+    (stray := min((out / "unnamed-0001").iterdir())).unlink()
+    for path in photos(10, 1, 2, 3):
+        shutil.copy(path, album)
+    cli("cluster", album, "--out", out)
+    folders = [out / name for name in visible(out)[1:]]
+    assert [len(visible(folder)) for folder in folders] == [7, 5, 5]
+    assert not list(out.glob(f"*/{stray.name}"))
+    assert {path.stat().st_mode & 0o077 for path in (out, *out.rglob("*"))} == {0}
+
+
+def test_cluster_never_writes_among_the_photos(cli, album):
+    before = visible(album)
+    assert cli("cluster", album, "--out", album).status == 2
+    assert visible(album) == before
+    counts = [len(cli("cluster", album, "--out", album / "g", "--json").lines) for _ in range(2)]
+    assert counts == [16, 16]
+
+
+def test_windows_gets_no_more_processes_than_it_can_wait_for(monkeypatch):
+    mien.set_threads(128)
+    assert running.process_count() == 128
+    monkeypatch.setattr(running.sys, "platform", "win32")
+    assert running.process_count() == 61
 
 
 def test_work_streams_in_order():

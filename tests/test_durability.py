@@ -1,8 +1,10 @@
 """Real processes that are killed, run out of room, or write at the same time."""
 
+import os
 import resource
 import sqlite3
 import subprocess
+import sys
 import time
 from contextlib import closing
 
@@ -22,7 +24,7 @@ def enrolling(folder, path, **options):
 def counts_if_whole(path):
     with mien.Gallery(path) as gallery:
         people = gallery.people()
-        assert len(gallery.matcher().network.views) == sum(people.values())
+        assert len(gallery.vectors(gallery.examples())[1]) == sum(people.values())
     with closing(sqlite3.connect(path)) as connection:
         assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         assert connection.execute("SELECT count(*) FROM crops").fetchall() == [
@@ -68,6 +70,45 @@ def test_no_room_left(orl, gallery, photos):
     assert "Traceback" not in message
     assert {"s1", "s5", "s6", "s10"} <= set(counts_if_whole(gallery.path))
     assert names(gallery.identify(*photos(10, 4))) == ["s10"]
+
+
+def test_forgetting_on_a_full_disk_is_finished_by_running_it_again(gallery, tmp_path):
+    (temporary := tmp_path / "temporary").mkdir()
+    untouched = temporary.stat().st_mtime_ns
+    with mien.Gallery(gallery.path) as other:
+        other.add_person("padding" * 600_000)  # more than SQLite would rebuild in its cache
+
+    def forget(limit):
+        return subprocess.run(
+            [*MIEN, "people", "forget", "s5", "--gallery", gallery.path],
+            capture_output=True,
+            text=True,
+            env=os.environ | dict.fromkeys(("TMPDIR", "SQLITE_TMPDIR"), str(temporary)),
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
+        )
+
+    first = forget(1_000_000)  # too little for a journal of every page
+    assert (first.returncode, "run this again" in first.stderr) == (1, True)
+    assert "s5" not in gallery.people()
+    assert [forget(resource.RLIM_INFINITY).returncode for _ in range(2)] == [0, 2]
+    assert temporary.stat().st_mtime_ns == untouched
+
+
+def test_a_killed_scan_goes_on_where_it_was(orl, tmp_path):
+    program = (
+        "import mien, os, sys\n"
+        "from mien.gallery import scanning\n"
+        "scanning.SAVE_SECONDS = 0.02\n"
+        "die = lambda stage, done, total: done < 40 or os._exit(9)\n"
+        "mien.Gallery(sys.argv[1]).scan(sys.argv[2:], progress=die)"
+    )
+    folders = [orl / f"s{n}" for n in (5, 6, 10, 22, 35)]
+    assert subprocess.run([sys.executable, "-c", program, tmp_path / "g", *folders]).returncode == 9
+    with mien.Gallery(tmp_path / "g") as gallery:
+        report = gallery.scan()
+        assert report.unchanged > 10
+        assert report.read + report.unchanged == len(gallery.find()) == 50
+        assert len(gallery.groups()) >= 5
 
 
 def test_two_writers_at_once(orl, tmp_path, undisturbed):

@@ -1,21 +1,19 @@
+import hashlib
+import os
 import shutil
 import sqlite3
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import FILES, HOPPER, names, scene
+from helpers import HOPPER, names, query, scene
 from PIL import Image, ImageFilter
 
 import mien
-from mien.features.crops import Crop
-
-
-def query(path, statement):
-    with closing(sqlite3.connect(path)) as connection, connection:
-        return connection.execute(statement).fetchall()
+from mien.pipeline import Pipeline
 
 
 def test_names_the_enrolled_and_nobody_else(gallery, photos):
@@ -136,7 +134,7 @@ def test_identify_needs_a_gallery_and_creates_none(tmp_path):
         (lambda path: path.write_bytes(HOPPER.read_bytes()), "not a mien gallery"),
         (lambda path: path.write_bytes(b"x"), "not a mien gallery"),
         (lambda path: query(path, "PRAGMA application_id = 0"), "not a mien gallery"),
-        (lambda path: query(path, "PRAGMA user_version = 2"), "newer"),
+        (lambda path: query(path, "PRAGMA user_version = 3"), "newer"),
         (lambda path: path.write_bytes(path.read_bytes()[:20_000]), "damaged"),
         (lambda path: query(path, "UPDATE vectors SET vector = x'00' WHERE face = 2"), "damaged"),
         (
@@ -158,9 +156,10 @@ def test_a_damaged_foreign_or_newer_file_is_not_touched(gallery, photos, spoil, 
 
 def test_another_models_vectors_are_replaced_from_the_crops(gallery, photos):
     before = query(gallery.path, "SELECT * FROM vectors")
-    query(gallery.path, f"UPDATE vectors SET features = 'older', vector = x'{before[0][2].hex()}'")
-    assert names(gallery.identify(*photos(6, 4))) == ["s6"]
-    assert query(gallery.path, "SELECT * FROM vectors") == before
+    query(gallery.path, f"UPDATE vectors SET model = 'older', vector = x'{before[0][3].hex()}'")
+    with mien.Gallery(gallery.path) as later:
+        assert names(later.identify(*photos(6, 4))) == ["s6"]
+    assert query(gallery.path, "SELECT * FROM vectors WHERE model != 'older'") == before
 
 
 def test_a_change_of_features_lasts_once_something_is_enrolled(gallery, photos):
@@ -168,13 +167,15 @@ def test_a_change_of_features_lasts_once_something_is_enrolled(gallery, photos):
         assert paper.identify(*photos(6, 4))[0].candidate == "s6"
         assert gallery.features["features"] == "embedding"
         paper.enroll("s6", photos(6, 1))
-    assert gallery.matcher().network.views.shape == (9, 441)
+    assert gallery.features["features"] == "dog"
+    assert gallery.vectors(range(1, 10))[1].shape == (9, 441)
 
 
 def test_a_newcomer_does_not_touch_the_others(gallery, photos, monkeypatch):
-    described, vector = [], Crop.vector
+    gallery.recognizer()
+    described, describe = [], Pipeline.describe_crop
     monkeypatch.setattr(
-        Crop, "vector", lambda *arguments: described.append(1) or vector(*arguments)
+        Pipeline, "describe_crop", lambda *arguments: described.append(1) or describe(*arguments)
     )
     monkeypatch.setattr("mien.gallery.index.Index.read", None)
     gallery.enroll("s22", photos(22, 1))
@@ -191,14 +192,99 @@ def test_threads_share_one(gallery, photos):
         assert list(pool.map(work, range(21, 33))) == [[f"s{n}"] for n in range(21, 33)]
 
 
-def test_format_1_opens_whole(tmp_path, photos):
-    """The file was written with an early embedding, and has calibration strangers."""
-    with mien.Gallery(shutil.copy(FILES / "format-1.mien", tmp_path)) as gallery:
-        assert gallery.people() == {"s5": 3, "sújeto 六": 2}
-        assert gallery.faces("sújeto 六") == {4: "s6/1.pgm", 5: "s6/2.pgm"}
-        assert [names(gallery.identify(*photos(n, 4))) for n in (5, 6, 10)] == [
-            ["s5"],
-            ["sújeto 六"],
-            [None],
-        ]
-        assert len(gallery.matcher().calibrations) == 2
+def test_a_recognizer_is_a_snapshot(gallery, photos):
+    before, vectors = gallery.recognizer(), mien.describe(*photos(22, 4))
+    assert gallery.recognizer() is before
+    gallery.enroll("s22", photos(22, 1, 2, 3))
+    gallery.rename("s5", "Ada")
+    assert sorted(before.names.values()) == ["s10", "s5", "s6"]
+    assert [each.ask(vectors, 0.01)[0].name for each in (before, gallery.recognizer())] == [
+        None,
+        "s22",
+    ]
+
+
+@pytest.mark.parametrize("put", [shutil.copyfile, os.replace])
+def test_an_open_gallery_follows_a_file_that_is_replaced_or_deleted(gallery, photos, tmp_path, put):
+    with mien.Gallery(shutil.copy(gallery.path, tmp_path / "synced")) as elsewhere:
+        elsewhere.forget("s5")
+    gallery.rename("s6", "Bo")
+    assert names(gallery.identify(*photos(5, 4))) == ["s5"]
+    put(elsewhere.path, gallery.path)
+    assert [names(gallery.identify(*photos(n, 4))) for n in (5, 6)] == [[None], ["s6"]]
+    gallery.path.unlink()
+    with pytest.raises(mien.GalleryError, match="no gallery"):
+        gallery.identify(*photos(6, 4))
+    gallery.enroll("s22", photos(22, 1))
+    assert gallery.people() == {"s22": 1}
+
+
+def test_reading_takes_no_write_lock(gallery, photos, monkeypatch):
+    monkeypatch.setattr("mien.store.database.WAIT_SECONDS", 0)
+    with closing(sqlite3.connect(gallery.path, isolation_level=None)) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+        with mien.Gallery(gallery.path) as reader:
+            assert names(reader.identify(*photos(5, 4))) == ["s5"]
+            assert (len(reader.people()), reader.find()) == (3, [])
+
+
+def test_no_lock_is_held_while_photos_are_decoded(gallery, photos, monkeypatch):
+    search, free = Pipeline.page, []
+
+    def page(*arguments):
+        with closing(sqlite3.connect(gallery.path, timeout=0)) as other:
+            other.execute("BEGIN EXCLUSIVE")
+        with ThreadPoolExecutor(1) as pool:
+            free.append(pool.submit(gallery.people).result(5))
+        return search(*arguments)
+
+    mien.set_threads(1)
+    monkeypatch.setattr(Pipeline, "page", page)
+    gallery.enroll("s11", photos(11, 1))
+    gallery.calibrate([photos(n, 1) for n in range(20, 41)])
+    gallery.scan(photos(12, 1))
+    assert len(free) == 23
+
+
+def stranger_traces(path, photos):
+    digests = [hashlib.sha256(photo.read_bytes()).hexdigest() for photo in photos]
+    crops = dict(query(path, "SELECT digest, jpeg FROM faces JOIN crops ON face = id"))
+    return [part for digest in digests for part in (digest.encode(), crops[digest][900:930])]
+
+
+def test_whoever_is_enrolled_is_no_stranger_and_forget_reaches_all(gallery, photos):
+    albums = [photos(n, 1, 2, 3) for n in range(19, 41)]
+    before = gallery.calibrate(albums).faces
+    traces = stranger_traces(gallery.path, photos(22, 1, 2, 3))
+    gallery.enroll("s22", photos(22, 4, 5, 6))
+    assert [names(gallery.identify(photo)) for photo in photos(22, 1, 7)] == [["s22"]] * 2
+    assert gallery.calibrate(albums).faces == before - 3
+    assert names(gallery.identify(*photos(22, 1))) == ["s22"]
+    gallery.forget("s22")
+    assert not any(trace in gallery.path.read_bytes() for trace in traces)
+
+
+def test_the_input_range_stays_when_the_model_is_named_again(own_model, photos, tmp_path):
+    for span, number in (((0, 255), 1), (None, 2)):
+        with mien.Gallery(tmp_path / "g", features=own_model, input_range=span) as gallery:
+            gallery.enroll("s5", photos(5, number))
+    assert mien.Gallery(tmp_path / "g").features["input_range"] == (0, 255)
+
+
+def test_the_path_is_never_read_as_an_address(photos, tmp_path, monkeypatch):
+    """On Windows, a share's address has a host, which SQLite refuses."""
+    monkeypatch.setattr(Path, "as_uri", lambda path: f"file://nas{path}")
+    with mien.Gallery(tmp_path / "a?mode=ro#%41") as gallery:
+        gallery.enroll("s5", photos(5, 1))
+    assert [path.name for path in tmp_path.iterdir()] == ["a?mode=ro#%41"]
+
+
+def test_the_best_few_candidates(gallery, photos):
+    (face,) = gallery.identify(*photos(5, 4), top=5)
+    assert face.candidates[0] == ("s5", face.probability)
+    assert {name for name, _ in face.candidates} == {"s5", "s6", "s10"}
+    assert [p for _, p in face.candidates] == sorted((p for _, p in face.candidates), reverse=True)
+    (stored,) = gallery.identify_vectors(mien.describe(*photos(5, 4)), top=2)
+    assert (stored.name, len(stored.candidates)) == ("s5", 2)
+    with pytest.raises(ValueError, match="unit vectors"):
+        gallery.identify_vectors(np.ones((1, 5)))

@@ -11,6 +11,7 @@ from mien.errors import (
     ImageError,
     MienError,
     ModelError,
+    NotFoundError,
     OptionError,
     StorageError,
     VideoError,
@@ -18,25 +19,29 @@ from mien.errors import (
 
 if TYPE_CHECKING:
     from mien.comparison import Comparison, compare, group
-    from mien.describing import describe, locate
+    from mien.describing import crops, describe, locate
     from mien.faces import Face
     from mien.gallery.enrolment import Enrolment
     from mien.gallery.gallery import Gallery
     from mien.matching.classifier import RBFClassifier
     from mien.media.drawing import draw
+    from mien.models import Model, load_model
     from mien.threads import set_threads
-    from mien.tracking.frames import Appearance, Frame, appearances, track
+    from mien.tracking.events import Event, events
+    from mien.tracking.frames import Frame, track
+    from mien.tracking.naming import Appearance, appearances, settled
     from mien.tracking.views import best_views
 
 # ONNX Runtime reports its use to Microsoft unless this is set before it is first imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Appearance",
     "Comparison",
     "DataError",
     "Enrolment",
+    "Event",
     "Face",
     "FaceError",
     "Frame",
@@ -44,7 +49,9 @@ __all__ = [
     "GalleryError",
     "ImageError",
     "MienError",
+    "Model",
     "ModelError",
+    "NotFoundError",
     "OptionError",
     "RBFClassifier",
     "StorageError",
@@ -52,29 +59,39 @@ __all__ = [
     "appearances",
     "best_views",
     "compare",
+    "crops",
     "describe",
     "draw",
+    "events",
     "group",
+    "load_model",
     "locate",
     "set_threads",
+    "settled",
     "track",
 ]
 _HOMES = {
-    "Appearance": "tracking.frames",
+    "Appearance": "tracking.naming",
     "Comparison": "comparison",
     "Enrolment": "gallery.enrolment",
+    "Event": "tracking.events",
     "Face": "faces",
     "Frame": "tracking.frames",
     "Gallery": "gallery.gallery",
+    "Model": "models",
     "RBFClassifier": "matching.classifier",
-    "appearances": "tracking.frames",
+    "appearances": "tracking.naming",
     "best_views": "tracking.views",
     "compare": "comparison",
+    "crops": "describing",
     "describe": "describing",
     "draw": "media.drawing",
+    "events": "tracking.events",
     "group": "comparison",
+    "load_model": "models",
     "locate": "describing",
     "set_threads": "threads",
+    "settled": "tracking.naming",
     "track": "tracking.frames",
 }
 

@@ -28,6 +28,10 @@ class GalleryError(MienError):
     """A gallery is missing, damaged or foreign, or cannot do what was asked."""
 
 
+class NotFoundError(GalleryError):
+    """There is no such gallery, or no such person, face, group or photo in it."""
+
+
 class StorageError(GalleryError):
     """A sound gallery cannot be written now: the disk is full, or it is locked or read-only."""
 

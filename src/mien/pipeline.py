@@ -9,6 +9,7 @@ from mien.faces import Array, Face, box_from_landmarks, landmarks_of
 from mien.features.crops import Crop, CropStyle
 from mien.features.embedders import Embedder
 from mien.features.quality import quality
+from mien.localization.given import face_at
 from mien.localization.locator import Locator
 from mien.localization.subject import Pick, subject_of
 from mien.media.images import Source, load, pages
@@ -27,6 +28,19 @@ class Analysis:
     vectors: Array = field(default_factory=lambda: np.empty((0, 0), np.float32))
     quality: Array = field(default_factory=lambda: np.empty(0, np.float32))
     crops: list[Crop] = field(default_factory=list)
+
+
+def joined(parts: Sequence[Analysis]) -> Analysis:
+    """The faces of several parts of one file together, with the size of the first."""
+    if len(parts) == 1:
+        return parts[0]
+    return Analysis(
+        parts[0].size,
+        [face for part in parts for face in part.faces],
+        np.concatenate([part.vectors for part in parts]),
+        np.concatenate([part.quality for part in parts]),
+        [crop for part in parts for crop in part.crops],
+    )
 
 
 @dataclass(frozen=True)
@@ -48,16 +62,7 @@ class Pipeline:
 
     def __call__(self, image: Source) -> Analysis:
         """Every face in a picture, page by page. The size is the first page's."""
-        parts = [self.page(picture) for picture in pages(image, self.locator.min_face)]
-        if len(parts) == 1:
-            return parts[0]
-        return Analysis(
-            parts[0].size,
-            [face for part in parts for face in part.faces],
-            np.concatenate([part.vectors for part in parts]),
-            np.concatenate([part.quality for part in parts]),
-            [crop for part in parts for crop in part.crops],
-        )
+        return joined([self.page(picture) for picture in pages(image, self.locator.min_face)])
 
     def page(self, picture: Picture) -> Analysis:
         """Every face on one page."""
@@ -78,6 +83,13 @@ class Pipeline:
         picture, faces = self.first_with_faces(image)
         index = subject_of(faces, picture.size, pick)
         return self.describe(picture, [] if index is None else [faces[index]]), len(faces)
+
+    def faces_at(self, picture: Picture, boxes: Array) -> list[Face]:
+        """A face for each box that a user or another detector gives."""
+        return [
+            replace(face_at(self.locator.model("close-up"), picture, box), page=picture.page)
+            for box in boxes
+        ]
 
     def describe(self, picture: Picture, faces: Sequence[Face]) -> Analysis:
         """Some faces of a picture, wherever they were found."""

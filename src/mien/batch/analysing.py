@@ -1,11 +1,10 @@
 """The pipeline over many files, with each one's result or error in order."""
 
-import math
 import os
-import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from mien.batch.running import Done, run
 from mien.errors import ImageError
@@ -77,19 +76,9 @@ def analyse(
 def named(
     results: Iterable[Result], recognizer: Recognizer, rate: float, top: int = 0
 ) -> Iterator[Result]:
-    """The results with their faces named. Slow ones are passed on at once."""
-    waiting: list[Result] = []
-
-    def flush() -> Iterator[Result]:
-        faces = recognizer.name([result.analysis for result in waiting], rate, top)
-        for result, each in zip(waiting, faces, strict=True):
+    """The results with their faces named."""
+    rest = iter(results)
+    while some := list(islice(rest, NAMED_TOGETHER)):
+        faces = recognizer.name([result.analysis for result in some], rate, top)
+        for result, each in zip(some, faces, strict=True):
             yield replace(result, analysis=replace(result.analysis, faces=each))
-        waiting.clear()
-
-    since = -math.inf
-    for result in results:
-        waiting.append(result)
-        if len(waiting) >= NAMED_TOGETHER or time.monotonic() - since > 0.1:
-            yield from flush()
-            since = time.monotonic()
-    yield from flush()

@@ -11,6 +11,13 @@ import mien
 from mien.cli.output import prepare_streams, tell
 
 MODULES = {
+    "scan": "library",
+    "groups": "library",
+    "label": "library",
+    "ignore": "library",
+    "find": "library",
+    "export": "library",
+    "serve": "serve",
     "locate": "photos",
     "enroll": "enrolling",
     "identify": "photos",

@@ -3,7 +3,8 @@
 import os
 import shlex
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import asdict, replace
 from itertools import chain
 from pathlib import Path
@@ -15,13 +16,13 @@ from mien.batch.analysing import Result
 from mien.cli import options
 from mien.cli.batches import drawn
 from mien.cli.output import Output, progress, tell
-from mien.errors import DataError, FaceError, VideoError
+from mien.errors import DataError, FaceError, OptionError, VideoError
+from mien.gallery.crop_folders import LEDGER, UNNAMED, CropFolders
 from mien.gallery.enrolment import Enrolment, are_of_one_person
 from mien.gallery.gallery import Gallery
-from mien.gallery.groups import UNNAMED
 from mien.localization.locator import Locator, Search
 from mien.localization.subject import Pick
-from mien.media.folders import by_person, pictures_in
+from mien.media.folders import Skipped, by_person, pictures_in
 from mien.media.video import is_video
 from mien.pipeline import Analysis
 from mien.portraits import Portrait
@@ -29,22 +30,26 @@ from mien.store.people import normal_name
 from mien.tracking.views import best_views
 
 
-def photos_of(path: str, pick: Pick | None, search: Search) -> list[str | Portrait]:
+def photos_of(
+    path: str, pick: Pick | None, gallery: Gallery, search: Search
+) -> list[str | Portrait]:
     """A photo's path, or the best views in a video."""
     if not is_video(path):
         return [path]
     try:
-        return [*best_views(path, pick=pick, **(search | Search(rotate=False)))]
+        return [
+            *best_views(path, pick=pick, model=gallery.model, **(search | Search(rotate=False)))
+        ]
     except (FaceError, VideoError) as error:
         return [Portrait(path, problem=str(error))]
 
 
 def refuse_a_persons_folder(
-    paths: Sequence[str], albums: Mapping[str, list[str]], search: Search
+    paths: Sequence[str], albums: Iterable[list[str]], search: Search
 ) -> None:
     """Stop `mien enroll people/*`, which would make a person of each of one person's photos."""
     loose: dict[Path, list[str]] = {Path(path): [] for path in paths if os.path.isdir(path)}
-    for file in chain.from_iterable(albums.values()):
+    for file in chain.from_iterable(albums):
         if not is_video(file):
             loose.get(Path(file).parent, []).append(file)
     for folder, files in loose.items():
@@ -73,6 +78,22 @@ def print_report(report: Enrolment, output: Output) -> None:
         confirm = shlex.join(["mien", "label", report.name, "--face", str(report.face_id)])
         note = f"{note}; it names nobody until you run `{confirm}`"
     output.write(record, [record | {"warnings": warnings, "note": note}])
+
+
+def albums_in(
+    path: str, folders: CropFolders | None, skipped: Skipped
+) -> Iterator[tuple[str, list[str]]]:
+    """The name and the files of each person under a path, which `cluster` may have written."""
+    for label, files in by_person([path], skipped).items():
+        if UNNAMED.fullmatch(label):
+            skipped.kinds["unnamed group(s)"] += 1
+        elif folders is None:
+            yield label, files
+        elif (name := folders.meaning(label)) is None:
+            skipped.kinds["folder(s) of somebody who was forgotten"] += 1
+        else:
+            yield name, (left := folders.untaken(label, files))
+            skipped.kinds += Counter({"crop(s) enrolled before": len(files) - len(left)})
 
 
 @command()
@@ -106,37 +127,45 @@ def enroll(
         ["path", "name", "status", "note"],
         ["path", "name", "status", "reason", "face_id", "warnings"],
     )
-    albums = by_person(paths) if name is None else {normal_name(name): list(pictures_in(paths))}
     counts: Counter[str] = Counter()
     taken: list[Result] = []
-    with (
-        output,
-        Gallery(gallery, features=features, input_range=input_range) as known,
-    ):
+    with output, ExitStack() as stack:
+        known = stack.enter_context(Gallery(gallery, features=features, input_range=input_range))
+        skipped, ledgers = Skipped(), {}
         if name is None:
-            refuse_a_persons_folder(paths, albums, search)
+            for path in (path for path in paths if Path(path, LEDGER).is_file()):
+                ledgers[path] = stack.enter_context(CropFolders(Path(path), known))
+            albums = [
+                each for path in paths for each in albums_in(path, ledgers.get(path), skipped)
+            ]
+            refuse_a_persons_folder(paths, (files for _, files in albums), search)
+        else:
+            albums = [(normal_name(name), list(pictures_in(paths, skipped=skipped)))]
         people: dict[str, list[str | Portrait]] = {}
-        for label, files in albums.items():
-            if name is None and UNNAMED.fullmatch(label):
-                counts["unnamed groups passed over"] += 1
-                continue
+        for label, files in (album for album in albums if album[1]):
             try:
                 photos = people.setdefault(normal_name(label), [])
-            except ValueError as error:
+            except OptionError as error:
                 output.fail(files[0], str(error))
                 continue
-            photos += [photo for path in files for photo in photos_of(path, pick, search)]
-        if not (total := sum(map(len, people.values()))):
+            photos += [photo for path in files for photo in photos_of(path, pick, known, search)]
+        if not (
+            (total := sum(map(len, people.values()))) or any(f.named for f in ledgers.values())
+        ):
             output.fail(", ".join(paths), "no pictures of a named person")
         for report in progress(known.enroll_many(people, pick=pick, **search), "photos", total):
             print_report(report, output)
             counts[report.status] += 1
+            for folders in ledgers.values():
+                folders.note(report)
             if draw and report.face and not is_video(report.source):
                 taken.append(
                     Result(report.source, Analysis(faces=[replace(report.face, name=report.name)]))
                 )
         list(drawn(taken, draw, paths))
         output.release()
+        for line in skipped.lines():
+            tell(line)
         if counts:
             tell(f"{known.path}: " + ", ".join(f"{count} {what}" for what, count in counts.items()))
         if not known.calibrated:
@@ -147,7 +176,7 @@ def enroll(
 
 
 @command()
-@argument("folder")
+@argument("folder", required=False)
 @options.gallery
 @options.pick
 @options.features
@@ -155,7 +184,7 @@ def enroll(
 @options.formats
 @options.threads
 def calibrate(
-    folder: str,
+    folder: str | None,
     gallery: Path | None,
     pick: Pick | None,
     features: str | None,
@@ -166,11 +195,12 @@ def calibrate(
 ) -> None:
     """Fit the gallery's "unknown" to your own strangers, and report both error rates.
 
-    FOLDER has a sub-folder or a file for each of at least 20 people who are not enrolled, and
-    hundreds are better. The gallery keeps a crop of each face.
+    FOLDER has photos of at least 20 people, and hundreds are better. They need no names, and
+    whoever is enrolled is left out. Without it, the scanned photos are used. The gallery keeps a
+    crop of each stranger's face.
     """
-    if not os.path.isdir(folder):
-        raise DataError(f"expected a folder of strangers' photos, but {folder} is none")
+    if folder is not None and not os.path.isdir(folder):
+        raise DataError(f"expected a folder of photos, but {folder} is none")
     output = Output(as_json, as_csv, ["strangers", "faces", "strangers_named", "enrolled_missed"])
     with (
         output,

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from mien.cli.output import Output, Record
 from mien.faces import Array, Face
+from mien.records import NAMING as NAMING
+from mien.records import face_record
 
-NAMING = ("name", "candidate", "probability")
 PLACES = (
     "x1",
     "y1",
@@ -44,25 +45,11 @@ class FaceOutput(Output):
     ) -> None:
         """Print a picture's faces."""
         head = {"path": path, **leading, "width": size[0], "height": size[1]}
-        records = [self.record(face) for face in faces]
+        records = [face_record(face, self.fields) for face in faces]
         if "vector" in self.fields:
             for record, vector in zip(records, vectors, strict=True):
                 record["vector"] = vector.astype(float).round(6).tolist()
         self.write(head | {"faces": records}, self.rows(head, records))
-
-    def record(self, face: Face) -> Record:
-        """A face as JSON has it."""
-        left, right, nose, mouth = face.landmarks.round(2).tolist()
-        place = {
-            "box": [round(side, 2) for side in face.box],
-            "eyes": [left, right],
-            "nose": nose,
-            "mouth": mouth,
-        }
-        place |= {
-            name: value for name in ("page", "time") if (value := getattr(face, name)) is not None
-        }
-        return place | {field: getattr(face, field, None) for field in ("confidence", *self.fields)}
 
     def rows(self, head: Record, records: list[Record]) -> Iterator[Record]:
         """A row for each face, or one for a picture without any."""

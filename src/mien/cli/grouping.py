@@ -1,9 +1,10 @@
 """The command that groups a collection without keeping it in a gallery."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
-from click import command, option
+from click import BadParameter, command, option
 
 from mien.cli import options
 from mien.cli.batches import Run, report, run_options
@@ -11,6 +12,7 @@ from mien.cli.faces import NAMING
 from mien.cli.output import Output, progress, tell
 from mien.features.crops import FINE
 from mien.gallery import groups, sheet
+from mien.gallery.crop_folders import CropFolders
 from mien.gallery.gallery import Gallery
 from mien.matching.calibration import check_rate
 
@@ -48,27 +50,28 @@ def cluster(
     Rename some of the folders in --out, and `mien enroll` on it makes a gallery of them.
     """
     check_rate(rate)
+    if out and os.path.realpath(out) in map(os.path.realpath, run.paths):
+        raise BadParameter("it is the folder of your photos; name another", param_hint="--out")
+    own = out / ".mien-resume" if out and not run.resume else None
+    run = replace(run, resume=own or run.resume)
     with Gallery(gallery, features=features, input_range=input_range) as known:
         recognizer = known.recognizer() if gallery or known.exists else None
         (model := known.model).require_calibration()
-    pipeline, own = run.pipeline(model.embedder, FINE if out else None), None
-    if out and not run.resume:
-        run = replace(run, resume=(own := out / ".mien-resume"))
-    with run.output("group", *(NAMING if recognizer else ())) as output:
+        pipeline = run.pipeline(model.embedder, FINE if out else None)
+        output = run.output("group", *(NAMING if recognizer else ()))
         with run.journal(pipeline) as journal:
             results = list(run.results(pipeline, journal, out))
             results, found = groups.find_groups(results, model, recognizer, rate)
             alone = sum(face.group is None for each in results for face in each.analysis.faces)
             summary = f"{len(found)} groups; {alone} faces are in none"
             if out and journal:
-                out.mkdir(parents=True, exist_ok=True)
-                folders = [
-                    groups.write_crops(group, journal, out)
-                    for group in progress(found, "groups", len(found))
-                ]
-                summary += f"; see {sheet.write_sheet(found, folders, alone, journal, out)}"
-        if own:
-            own.unlink()
+                with CropFolders(out, known) as folders:
+                    each = progress(found, "groups", len(found))
+                    places = folders.write(each, journal.crop, run.paths)
+                summary += f"; see {sheet.write_sheet(found, places, alone, journal.crop, out)}"
+    if own:
+        own.unlink()
+    with output:
         report((r for r in run.drawn(results) if r.error or not output.is_table), output)
         if output.is_table:
             print_groups(found)

@@ -141,6 +141,9 @@ output = together(
     ),
     threads,
 )
+scheduler = option(
+    "--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address."
+)
 collection = together(
     option(
         "--resume",
@@ -148,7 +151,7 @@ collection = together(
         type=click.Path(dir_okay=False, path_type=Path),
         help="Keep results here, and skip the files that it has.",
     ),
-    option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address."),
+    scheduler,
 )
 
 

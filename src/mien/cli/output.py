@@ -7,10 +7,14 @@ import os
 import sys
 import time
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Self, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import click
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 Item = TypeVar("Item")
 Record = dict[str, Any]
@@ -162,16 +166,34 @@ def progress(items: Iterable[Item], what: str, total: int | None = None) -> Iter
     if total == 1 or not sys.stderr.isatty():
         yield from items
         return
+    with progress_bar() as bar:
+        yield from bar.track(items, total, description=what)
+
+
+@contextmanager
+def stages() -> Iterator[Callable[[str, int, int], None] | None]:
+    """What shows (stage, done, total) as a progress bar, if stderr is a terminal."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    with progress_bar() as bar:
+        task = bar.add_task("", total=None)
+        yield lambda stage, done, total: bar.update(
+            task, description=stage, completed=done, total=total or None
+        )
+
+
+def progress_bar() -> "Progress":
+    """A bar on stderr that vanishes when it is done."""
     from rich import progress as bars
     from rich.console import Console
 
-    with bars.Progress(
-        bars.TextColumn(what),
+    return bars.Progress(
+        bars.TextColumn("{task.description}"),
         bars.BarColumn(),
         bars.MofNCompleteColumn(),
         bars.TimeRemainingColumn(),
         console=Console(stderr=True, soft_wrap=True),
         transient=True,
         redirect_stdout=sys.stdout.isatty(),
-    ) as bar:
-        yield from bar.track(items, total)
+    )

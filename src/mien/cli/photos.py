@@ -126,4 +126,4 @@ def compare(
         }
         output.write(record, [record | {"same": "yes" if answer.same else "no"}])
     pair = zip((first, second), answer.faces, strict=True)
-    list(drawn([Result(path, Analysis(faces=[face])) for path, face in pair], draw))
+    list(drawn([Result(path, Analysis(faces=[face])) for path, face in pair if face], draw))

@@ -1,21 +1,13 @@
-"""A collection's faces in groups, and the folders of crops that show them."""
+"""A collection's faces in groups."""
 
-import hashlib
-import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePath
 
 import numpy as np
 
 from mien.batch.analysing import Result, named
-from mien.media.outputs import file_name, names_like
 from mien.models import Model
 from mien.recognizer import Recognizer
-from mien.store.resume import Journal
-
-UNNAMED = re.compile(r"unnamed-\d+(-\d+)?")
-"""The folder of a group that nobody has named, which `mien enroll` passes over."""
 
 
 @dataclass(frozen=True)
@@ -62,24 +54,3 @@ def find_groups(
             others[n] = replace(face, group=number, name=name if is_free else face.name)
         groups.append(Group(number, name, [(result.path, n) for result, n in faces]))
     return results, groups
-
-
-def write_crops(group: Group, journal: Journal, out: Path) -> Path:
-    """Write a group's crops to a folder that holds no other faces from before, and return it."""
-    files = {}
-    for path, face in group.faces:
-        if jpeg := journal.crop(path, face):
-            files[
-                f"{file_name(PurePath(path).stem)}-{hashlib.sha256(jpeg).hexdigest()[:8]}.jpg"
-            ] = path, face
-    for folder in names_like(out, file_name(group.name or f"unnamed-{group.number:04}"), ""):
-        if not folder.exists():
-            break
-        if folder.is_dir() and (
-            group.name or {file.name for file in folder.iterdir()} <= set(files)
-        ):
-            break
-    folder.mkdir(exist_ok=True)
-    for name, place in files.items():
-        (folder / name).write_bytes(journal.crop(*place) or b"")
-    return folder

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
@@ -20,13 +20,14 @@ from mien.store.database import Database
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """The gallery at one `revision`: a row of `views`, `quality` and `owners` for each face that
-    teaches it. `strangers` are the user's, which `model` includes.
+    """The gallery at one `revision`: the `faces` that teach it, and their `views`, `quality`
+    and `owners`. `strangers` are the user's, which `model` includes.
     """
 
     revision: int | None
     model: Model
     names: Mapping[int, str]
+    faces: Array
     views: Array
     quality: Array
     owners: Array
@@ -51,7 +52,7 @@ class Index:
     ) -> None:
         self.db, self.input_range = db, input_range
         self.features = None if features is None else choose(features, input_range).settings
-        self.lock = threading.RLock()
+        self.lock, self.guessing = threading.RLock(), threading.RLock()
         self.clear()
 
     def clear(self) -> None:
@@ -103,7 +104,12 @@ class Index:
         with self.lock:
             if not self.loaded or self.loaded.revision != self.revision():
                 self.loaded = self.read()
-                self.room = self.loaded.views, self.loaded.quality, self.loaded.owners
+                self.room = (
+                    self.loaded.faces,
+                    self.loaded.views,
+                    self.loaded.quality,
+                    self.loaded.owners,
+                )
             return self.loaded
 
     def read(self) -> Snapshot:
@@ -122,7 +128,7 @@ class Index:
         vectors = self.vectors(embedder)
         views, quality = vectors.take(ids)
         if not (whole := views.any(1)).all():  # another writer has just erased some
-            views, quality, owners = views[whole], quality[whole], owners[whole]
+            ids, views, quality, owners = (rows[whole] for rows in (ids, views, quality, owners))
         own = Sample(*vectors.take(others), numbers)
         model = shipped = load_model(**embedder.settings)
         if len(numbers):
@@ -130,7 +136,7 @@ class Index:
             model = strangers.model_with(shipped, own, views, owners, known)
             if known is None and model.fit is not None:
                 db.cache(partial(self.save_fit, revision, shipped, model))
-        return Snapshot(revision, model, names, views, quality, owners, own)
+        return Snapshot(revision, model, names, ids, views, quality, owners, own)
 
     def save_fit(self, revision: int | None, shipped: Model, model: Model) -> None:
         """Store what the strangers of a revision add to a model, within a write."""
@@ -138,19 +144,25 @@ class Index:
             self.db.set("fit", {"model": shipped.key, "fit": model.fit})
 
     def append(
-        self, before: Snapshot, revision: int, person: int, name: str, views: Array, quality: Array
+        self,
+        before: Snapshot,
+        revision: int,
+        person: int,
+        name: str,
+        new: Mapping[int, faces.Entry],
     ) -> None:
-        """Note that new views of a person are all that lies between a snapshot and a revision."""
+        """Note that a person's `new` faces are all that lies between a snapshot and a revision."""
+        more = (
+            np.array(list(new)),
+            np.array([entry.vector for entry in new.values()]),
+            np.array([entry.quality for entry in new.values()], np.float32),
+            np.full(len(new), person),
+        )
         with self.lock:
             if self.loaded is before:
-                more, used = (views, quality, np.full(len(views), person)), len(before.views)
-                self.room = tuple(map(grown, self.room, [used] * 3, more))
-                views, quality, owners = (rows[: used + len(views)] for rows in self.room)
-                self.loaded = replace(
-                    before,
-                    revision=revision,
-                    names={**before.names, person: name},
-                    views=views,
-                    quality=quality,
-                    owners=owners,
+                used, names = len(before.faces), {**before.names, person: name}
+                self.room = tuple(map(grown, self.room, [used] * len(more), more))
+                ids, views, quality, owners = (rows[: used + len(new)] for rows in self.room)
+                self.loaded = Snapshot(
+                    revision, before.model, names, ids, views, quality, owners, before.strangers
                 )

@@ -4,8 +4,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import groupby
 
-import numpy as np
-
 from mien.gallery import strangers
 from mien.gallery.enrolment import Admission, Enrolment
 from mien.gallery.index import Index, Snapshot
@@ -15,7 +13,7 @@ from mien.media.images import Source
 from mien.models import load_model
 from mien.pipeline import Pipeline
 from mien.portraits import Images, Portrait, each_image, read_portrait
-from mien.store import faces, people
+from mien.store import faces, guesses, people
 from mien.threads import spread
 
 
@@ -54,7 +52,7 @@ def enrolled_before(index: Index, name: str) -> tuple[int | None, dict[str, int]
 
 def save(index: Index, before: Snapshot, admission: Admission, reports: list[Enrolment]) -> None:
     """Write the faces that were admitted in one transaction, and complete their reports."""
-    db, embedder, taught = index.db, before.model.embedder, []
+    db, embedder, taught = index.db, before.model.embedder, {}
     theirs = strangers.same_as(before.model, before.strangers, admission.views)
     with db.writing(create=True):
         index.save_embedder(embedder)
@@ -68,25 +66,38 @@ def save(index: Index, before: Snapshot, admission: Admission, reports: list[Enr
             doubted = number in admission.doubted
             face = faces.add(db, entry, embedder.key, person=person, doubted=doubted)
             reports[number] = replace(reports[number], face_id=face)
-            taught += [] if doubted else [entry]
+            if not doubted:
+                taught[face] = entry
         faces.delete_strangers(db, theirs)
         revision = db.setting("revision")
     if undisturbed and taught:
-        views = np.array([entry.vector for entry in taught])
-        quality = np.array([entry.quality for entry in taught], np.float32)
-        index.append(before, revision, person, admission.name, views, quality)
+        index.append(before, revision, person, admission.name, taught)
 
 
 def calibrate(
-    index: Index, albums: Iterable[Images], locator: Locator, pick: Pick | None
+    index: Index, albums: Iterable[Images] | None, locator: Locator, pick: Pick | None
 ) -> strangers.CalibrationReport:
-    """Replace the user's strangers with those of some photos."""
+    """Replace the user's strangers with those of some photos, or else of the scanned ones."""
     db, snapshot = index.db, index.snapshot()
     embedder = snapshot.model.embedder
     shipped = load_model(**embedder.settings)
-    model, chosen, report = strangers.calibrate(
-        shipped, snapshot.views, snapshot.owners, albums, Pipeline(locator, embedder), pick
-    )
+    known = shipped, snapshot.views, snapshot.owners
+    if albums is not None:
+        model, chosen, report = strangers.calibrate(
+            *known, albums, Pipeline(locator, embedder), pick
+        )
+    else:
+        with db.reading():
+            ids, pictures = guesses.open_pictures(db)
+        vectors, quality = index.vectors(embedder).take(ids)
+        model, rows, report = strangers.calibrate_on(*known, vectors, quality, pictures)
+        with db.reading():
+            crops = faces.crops(db, ids[list(rows)])
+        chosen = [
+            (number, faces.Entry("", "", crops[ids[row]], vectors[row], quality[row]))
+            for row, number in rows.items()
+            if ids[row] in crops
+        ]
     with db.writing(create=True):
         index.save_embedder(embedder)
         faces.delete_strangers(db)

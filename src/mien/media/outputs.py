@@ -57,6 +57,19 @@ def names_like(folder: Path, stem: str, suffix: str) -> Iterator[Path]:
     yield from (folder / f"{stem}-{number}{suffix}" for number in count(2))
 
 
+def write_private(path: Path, content: bytes) -> None:
+    """Write a file of mien's own, whole or not at all, for its owner alone."""
+    import tempfile
+
+    handle, draft = tempfile.mkstemp(prefix=".mien-", dir=path.parent)
+    try:
+        with open(handle, "wb") as file:
+            file.write(content)
+        os.replace(draft, path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+
+
 class Outputs:
     """A folder in which each output gets a file of its own.
 

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from mien.errors import GalleryError, StorageError
+from mien.errors import GalleryError, NotFoundError, StorageError
 from mien.store import schema
 
 WAIT_SECONDS = 60
@@ -42,7 +42,7 @@ IN = "IN (SELECT value FROM json_each(?))"
 
 def listed(numbers: Iterable[int]) -> str:
     """The parameter for `IN`."""
-    return json.dumps(list(numbers))
+    return json.dumps(numbers.tolist() if hasattr(numbers, "tolist") else list(numbers))
 
 
 class Database:
@@ -185,7 +185,7 @@ class Database:
     def require(self) -> None:
         """Refuse to go on without a gallery."""
         if not self.exists():
-            raise GalleryError(
+            raise NotFoundError(
                 f"there is no gallery at {self.path}; enrol someone or scan some photos first"
             )
 

@@ -11,6 +11,16 @@ from mien.faces import Array
 from mien.features.crops import Crop
 from mien.store.database import IN, Database, listed
 
+SHOWN = "(state IS NULL OR state IN ('doubted', 'ignored'))"
+"""A face that has a crop: neither erased, nor of a photo that is gone."""
+
+LABELLED = "person IS NOT NULL AND (state IS NULL OR state = 'doubted')"
+OPEN = "faces.person IS NULL AND state IS NULL AND photo IS NOT NULL"
+"""A scanned face that nobody has named or ignored."""
+
+APART, UNSEEN = -1, -2
+"""In place of a group: a face that the user left out, and a box in which mien sees no face."""
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -68,8 +78,7 @@ def crops(db: Database, faces: Iterable[int]) -> dict[int, Crop]:
 def set_vectors(db: Database, model: str, rows: Iterable[tuple[int, Array, float]]) -> None:
     """Store (face, vector, quality), except for faces that have been erased meanwhile."""
     db.run_many(
-        "INSERT OR REPLACE INTO vectors SELECT id, ?, ?, ? FROM faces "
-        "WHERE id = ? AND (state IS NULL OR state NOT IN ('erased', 'gone'))",
+        f"INSERT OR REPLACE INTO vectors SELECT id, ?, ?, ? FROM faces WHERE id = ? AND {SHOWN}",
         (
             (model, float(quality), vector.astype("<f4", copy=False).tobytes(), face)
             for face, vector, quality in rows
@@ -111,7 +120,11 @@ def table(db: Database, columns: str, rest: str, *values: object) -> tuple[Array
 
 def views(db: Database) -> tuple[Array, ...]:
     """The faces that teach the gallery, and their people."""
-    return table(db, "id; person", "faces WHERE person IS NOT NULL AND state IS NULL")
+    return table(
+        db,
+        "id; person",
+        f"faces WHERE person IS NOT NULL AND state IS NULL AND cluster IS NOT {UNSEEN}",
+    )
 
 
 def strangers(db: Database) -> tuple[Array, ...]:
@@ -135,10 +148,24 @@ def sources(db: Database, person: int) -> dict[int, str]:
     rows = db.run(
         "SELECT faces.id, coalesce(path, source) FROM faces "
         "LEFT JOIN photos ON photo = photos.id "
-        "WHERE person = ? AND state IS NOT 'gone' ORDER BY faces.id",
+        f"WHERE person = ? AND {LABELLED} ORDER BY faces.id",
         person,
     )
     return {face: os.fsdecode(source) for face, source in rows}
+
+
+def enrolled(db: Database, person: int | None, faces: list[int] | None) -> dict[int, str]:
+    """The name on each enrolled face, or only on those of a person, or among some."""
+    return dict(
+        db.run(
+            "SELECT faces.id, name FROM faces JOIN people ON person = people.id "
+            f"WHERE {LABELLED} AND +photo IS NULL AND person = coalesce(?, person) "
+            f"AND (? OR faces.id {IN}) ORDER BY faces.id",
+            person,
+            faces is None,
+            listed(faces or ()),
+        )
+    )
 
 
 def of_person(db: Database, person: int) -> list[int]:
@@ -150,8 +177,7 @@ def owners(db: Database, faces: Iterable[int]) -> dict[int, int | None]:
     """The person, or None, of each of those faces that a user can see."""
     return dict(
         db.run(
-            f"SELECT id, person FROM faces WHERE id {IN} AND stranger IS NULL "
-            "AND (state IS NULL OR state NOT IN ('erased', 'gone'))",
+            f"SELECT id, person FROM faces WHERE id {IN} AND stranger IS NULL AND {SHOWN}",
             listed(faces),
         )
     )

@@ -3,8 +3,9 @@
 import hashlib
 import unicodedata
 
-from mien.errors import GalleryError, OptionError
+from mien.errors import NotFoundError, OptionError
 from mien.store.database import Database
+from mien.store.faces import LABELLED
 
 BLANKS = "\u115f\u1160\u2800\u3164\uffa0"
 """Letters and signs that show nothing."""
@@ -42,7 +43,7 @@ def find(db: Database, name: str) -> int | None:
 def number(db: Database, name: str) -> int:
     """The number of a person who must be there."""
     if (person := find(db, name)) is None:
-        raise GalleryError(f"nobody in {db.path} is called {name!r}")
+        raise NotFoundError(f"nobody in {db.path} is called {name!r}")
     return person
 
 
@@ -54,11 +55,11 @@ def add(db: Database, name: str) -> int:
     return person
 
 
-def for_old_name(db: Database, name: str) -> int | None:
-    """Who a name from outside means now: perhaps somebody new, and None if they were forgotten."""
-    statement = "SELECT person FROM former_names WHERE digest = ?"
+def present_name(db: Database, name: str) -> str | None:
+    """What a name from outside means now; None if that person was forgotten."""
+    statement = "SELECT name FROM former_names LEFT JOIN people ON person = id WHERE digest = ?"
     former = [] if find(db, name) else db.column(statement, name_digest(db, name))
-    return former[0] if former else add(db, name)
+    return former[0] if former else name
 
 
 def names(db: Database) -> dict[int, str]:
@@ -71,7 +72,7 @@ def counts(db: Database) -> dict[str, int]:
     return dict(
         db.run(
             "SELECT name, count(*) FROM people JOIN faces ON person = people.id "
-            "WHERE state IS NOT 'gone' GROUP BY name ORDER BY name"
+            f"WHERE {LABELLED} GROUP BY name ORDER BY name"
         )
     )
 

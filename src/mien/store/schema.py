@@ -28,7 +28,8 @@ TABLES = (
         device TEXT NOT NULL,
         digest TEXT NOT NULL,
         width INTEGER NOT NULL,
-        height INTEGER NOT NULL)""",
+        height INTEGER NOT NULL,
+        fingerprint BLOB NOT NULL DEFAULT x'')""",
     "CREATE INDEX photos_by_digest ON photos (digest)",
     """CREATE TABLE faces (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -37,7 +38,7 @@ TABLES = (
         source TEXT NOT NULL DEFAULT '',
         digest TEXT NOT NULL DEFAULT '',
         photo INTEGER REFERENCES photos ON DELETE CASCADE,
-        state TEXT CHECK (state IN ('doubted', 'ignored', 'erased', 'gone')),
+        state TEXT CHECK (state IN ('doubted', 'ignored', 'erased', 'gone', 'ignored, gone')),
         cluster INTEGER,
         page INTEGER,
         time REAL,
@@ -70,35 +71,31 @@ TABLES = (
         probability REAL NOT NULL)""",
     "CREATE INDEX guesses_by_person ON guesses (person, named, probability)",
     """CREATE TABLE stale (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, photo INTEGER, view INTEGER, person INTEGER)""",
+        id INTEGER PRIMARY KEY AUTOINCREMENT, face INTEGER, person INTEGER)""",
 )
 
-REVISE = "UPDATE settings SET value = random() WHERE key = 'revision';"
+REVISE = "UPDATE settings SET value = random() WHERE key = 'revision'"
 SCANNED = "EXISTS (SELECT 1 FROM photos)"
 
 TRIGGERS = (
-    # `revision` changes with whatever a recognizer is made from, and `stale` notes which guesses
-    # may have to change: those in a photo, those near a new view, or those that name a person.
-    f"CREATE TRIGGER renamed AFTER UPDATE ON people BEGIN {REVISE} END",
-    f"""CREATE TRIGGER taught AFTER INSERT ON faces
-        WHEN coalesce(new.person, new.stranger) IS NOT NULL BEGIN {REVISE}
-        INSERT INTO stale (view) SELECT new.id WHERE new.person IS NOT NULL AND {SCANNED}; END""",
-    f"""CREATE TRIGGER untaught AFTER DELETE ON faces
-        WHEN coalesce(old.person, old.stranger) IS NOT NULL BEGIN {REVISE}
+    # `revision` changes with whatever a recognizer is made from. `stale` notes the faces whose
+    # labels have changed, and the people who have lost one, until the guesses have followed.
+    f"CREATE TRIGGER renamed AFTER UPDATE ON people BEGIN {REVISE}; END",
+    f"""CREATE TRIGGER added AFTER INSERT ON faces BEGIN
+        {REVISE} AND coalesce(new.person, new.stranger) IS NOT NULL;
+        INSERT INTO stale (face) SELECT new.id WHERE {SCANNED}; END""",
+    f"""CREATE TRIGGER deleted AFTER DELETE ON faces
+        WHEN coalesce(old.person, old.stranger) IS NOT NULL BEGIN {REVISE};
         INSERT INTO stale (person) SELECT old.person WHERE {SCANNED}; END""",
     f"""CREATE TRIGGER labelled AFTER UPDATE OF person, state ON faces
         WHEN new.person IS NOT old.person OR new.state IS NOT old.state BEGIN
-        UPDATE settings SET value = random()
-            WHERE key = 'revision' AND coalesce(new.person, old.person) IS NOT NULL;
+        {REVISE} AND coalesce(new.person, old.person) IS NOT NULL;
         DELETE FROM guesses WHERE face = new.id;
-        INSERT INTO stale (photo, view, person)
-            SELECT new.photo, iif(new.person IS NULL, NULL, new.id), old.person WHERE {SCANNED};
-        END""",
-    *(
-        f"""CREATE TRIGGER {name} AFTER {event} ON rejections BEGIN
-        INSERT INTO stale (photo) SELECT photo FROM faces WHERE id = {row}.face; END"""
-        for name, event, row in (("rejected", "INSERT", "new"), ("unrejected", "DELETE", "old"))
-    ),
+        INSERT INTO stale (face, person) SELECT new.id, old.person WHERE {SCANNED}; END""",
+    """CREATE TRIGGER rejected AFTER INSERT ON rejections BEGIN
+        INSERT INTO stale (face) VALUES (new.face); END""",
+    """CREATE TRIGGER unrejected AFTER DELETE ON rejections BEGIN
+        INSERT INTO stale (face) VALUES (old.face); END""",
 )
 
 FINISH = (
