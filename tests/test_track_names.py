@@ -150,7 +150,7 @@ def test_a_name_crosses_a_dissolve_in_neither_direction(gallery, orl, stranger):
         return scene((path, 96 - x, 90 - y), size=(192, 160))
 
     known, other = portrait(5), portrait(stranger)
-    images = [known] * 9 + [Image.blend(known, other, n / 30) for n in range(30)] + [other] * 18
+    images = [known] * 9 + [Image.blend(known, other, n / 30) for n in range(30)] + [other] * 27
     forward = told(mien.settled(mien.track(images, gallery=gallery)))
     assert (forward[0], forward[-1]) == (["s5"], [None])
     assert told(mien.settled(mien.track(images[::-1], gallery=gallery)))[0] == [None]

@@ -3,6 +3,7 @@ import subprocess
 import sys
 import time
 from fractions import Fraction
+from itertools import islice
 
 import av
 import numpy as np
@@ -157,9 +158,16 @@ def test_a_face_that_the_wide_pass_cannot_see_is_taken_up_after_a_blink(walk, mo
         image.paste((230, 230, 230), (300, 0, 480, 240))  # or the blink would be a cut
     images[14].paste((60, 60, 60), (95, 80, 175, 172))
     frames = mien.track(images)
-    next(frames)
+    assert numbers(islice(frames, 12)) == [[1]] * 12
     monkeypatch.setattr(Locator, "propose", lambda *_: (np.empty((0, 4)), np.empty(0)))
-    assert numbers(frames) == [[1]] * 13 + [[]] + [[1]] * 5
+    assert numbers(frames) == [[1]] * 2 + [[]] + [[1]] * 5
+
+
+def test_a_face_that_only_one_search_finds_is_soon_dropped(walk, monkeypatch):
+    frames = mien.track(walk(5, 20))
+    assert numbers([next(frames)]) == [[1]]
+    monkeypatch.setattr(Locator, "propose", lambda *_: (np.empty((0, 4)), np.empty(0)))
+    assert numbers(frames)[9:] == [[]] * 10
 
 
 def test_a_small_change_costs_the_name_but_not_the_number(photos, monkeypatch):

@@ -91,13 +91,13 @@ def differs(model: Model, known: list[View], view: View) -> bool:
 def verify(model: Model, known: list[View], view: View, rate: float) -> tuple[Verdict, float]:
     """Whether a view shows the person of some others, and the probability of that.
 
-    A model without a calibration cannot tell.
+    The threshold allows for a crowd, so against one person even poor faces are well within the
+    rate, and their quality is left out. A model without a calibration cannot tell.
     """
     if not model.calibrated:
         return Verdict.POSSIBLE, 0.5
-    vectors, owners = np.array([each.vector for each in known]), np.zeros(len(known), int)
-    matcher = model.matcher(vectors, owners, np.array([each.quality for each in known]))
-    found = matcher.match(view.vector[None], rate, np.array([view.quality]))
+    matcher = model.matcher(np.array([each.vector for each in known]), np.zeros(len(known), int))
+    found = matcher.match(view.vector[None], rate)
     probability = float(found.probabilities[0, 0])
     if found.accepted[0]:
         return Verdict.SAME, probability

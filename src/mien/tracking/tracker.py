@@ -69,9 +69,7 @@ class Tracker:
             return self.visible
         missed = [t for t in self.tracks if not (t.is_visible or t.is_before_cut)]
         is_complete = self.follow()
-        self.recover(
-            [t for t in missed if now - t.motion.time <= NOTICE <= t.motion.time - t.start]
-        )
+        self.recover([t for t in missed if t.is_confirmed and now - t.motion.time <= NOTICE])
         if is_cut or not is_complete:
             self.detect()
         elif is_due:
@@ -149,7 +147,7 @@ class Tracker:
         return found
 
     def recover(self, tracks: list[Track]) -> None:
-        """Look again for established faces just lost, which may be too hidden for the wide pass."""
+        """Look again for confirmed faces just lost, which may be too hidden for the wide pass."""
         if tracks:
             self.associate(nms([face for face, _ in self.measure(tracks).values()]))
 
@@ -167,7 +165,12 @@ class Tracker:
     def update(self, track: Track, face: Face, thumbnail: Array) -> None:
         """Move a track, unless the face has changed abruptly into another."""
         steadiness = 0 if track.thumbnail is None else thumbnail @ track.thumbnail
-        if (jumped := steadiness < JUMP) or self.needs_view(track):
+        jumped = steadiness < JUMP
+        if jumped and track.thumbnail is not None and track.template:
+            # Unsteady landmarks misplace the thumbnail, but not the template, which aligns itself.
+            shift = centroid(face) - centroid(track.template.face)
+            jumped = not track.template.find(self.pixels, shift.real, shift.imag, JUMP**2)
+        if jumped or self.needs_view(track):
             (view,) = self.describe(face)
             verdict = track.identity.verify(self.model, view, self.rate)[0]
             if verdict is Verdict.OTHER and steadiness < SWAP:
@@ -190,20 +193,27 @@ class Tracker:
     def add_view(self, track: Track, view: View, is_continuous: bool) -> None:
         """Add a view to a track, after a break if it may be of another person."""
         # Step by step, as in a dissolve, a face can become another that each last view vouches for.
+        # A hand passing over it does the same, but does not last.
         named = track.evidence if track.answer and track.answer.name else None
-        if not is_continuous or (named and differs(self.model, [named], view)):
+        is_unlike = named and differs(self.model, [named], view)
+        track.unlike_since = min(track.unlike_since, self.now) if is_unlike else math.inf
+        if not is_continuous or self.now - track.unlike_since >= NOTICE:
             track.restart()
             self.breaks.add(track.number)
         track.is_stale |= track.identity.add(view)
 
     def detect(self) -> None:
-        """Run the wide pass, for faces that no track is on."""
+        """Run the wide pass, for new faces and to confirm those that it has found only once."""
         self.searched = self.checked = self.now
         self.scene.searched = self.scene.samples(self.pixels)
         boxes, scores = self.locator.propose(self.picture, self.locator.min_face)
-        if (new := unclaimed(boxes, [track.face for track in self.visible])).any():
+        faces, confirmed = [], [track.face for track in self.visible if track.is_confirmed]
+        if (new := unclaimed(boxes, confirmed)).any():
             found = self.locator.examine(self.picture, boxes[new], scores[new])
-            self.associate(self.locator.wanted(found, self.picture))
+            faces = self.locator.wanted(found, self.picture)
+        for track in (track for track in self.visible if not track.is_confirmed):
+            track.is_visible = track.is_confirmed = not unclaimed(boxes_of([track.face]), faces)[0]
+        self.associate(faces)
 
     def iterate_behnke(self) -> None:
         """Go on with Behnke's network from the frame before, or afresh if it loses the face."""
@@ -225,6 +235,8 @@ class Tracker:
 
     def associate(self, faces: list[Face]) -> None:
         """Give each face that no track is on the lost track that it fits, or a new one."""
+        if not faces:
+            return
         is_free = unclaimed(boxes_of(faces), [track.face for track in self.visible])
         faces = list(compress(faces, is_free))
         views, lost = self.describe(*faces), [t for t in self.tracks if not t.is_visible]
@@ -237,9 +249,7 @@ class Tracker:
         columns = dict(assign(affinity))
         for row, (face, view) in enumerate(zip(faces, views, strict=True)):
             if (column := columns.get(row, -1)) < 0:
-                self.tracks.append(
-                    track := Track(next(self.numbers), Motion(face, self.now), self.now)
-                )
+                self.tracks.append(track := Track(next(self.numbers), Motion(face, self.now)))
             else:
                 track = lost[column]
                 track.motion = Motion(face, self.now, track.motion.velocity)

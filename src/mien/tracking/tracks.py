@@ -15,23 +15,24 @@ MAX_AGE = 2.0
 
 @dataclass(eq=False)
 class Track:
-    """A face from `start` seconds on.
+    """A face over time. It `is_confirmed` once a later search has found it again.
 
     `thumbnail` and `template` are from the last frame in which the close-up saw it, at `measured`
     seconds. `answer` is the gallery's, to the pooled view in `evidence`; it `is_stale` if the pool
-    has changed since.
+    has changed since. `unlike_since` is when its views stopped resembling that evidence.
     """
 
     number: int
     motion: Motion
-    start: float
     identity: Identity = field(default_factory=Identity)
     template: Template | None = None
     thumbnail: Array | None = None
     measured: float = -math.inf
     answer: Answer | None = None
     evidence: View | None = None
+    unlike_since: float = math.inf
     is_stale: bool = False
+    is_confirmed: bool = False
     is_visible: bool = True
     is_before_cut: bool = False
 
@@ -48,3 +49,4 @@ class Track:
         """Break the track: it keeps its number, and must earn a name again."""
         self.identity.restart()
         self.answer = self.evidence = None
+        self.unlike_since = math.inf
