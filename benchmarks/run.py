@@ -7,6 +7,9 @@ from pathlib import Path
 import mien  # isort: skip  (first, so that ONNX Runtime's telemetry is off for the peers too)
 
 import accuracy
+import blurring
+import crowds
+import library
 import networks
 import pages
 import scale
@@ -14,9 +17,8 @@ import speed
 
 from mien.research.evaluation.provenance import provenance
 
-PARTS = {
-    part.__name__: part for module in (accuracy, speed, networks, scale) for part in module.PARTS
-}
+MODULES = (accuracy, speed, networks, scale, crowds, library, blurring)
+PARTS = {part.__name__: part for module in MODULES for part in module.PARTS}
 
 PAPER_TABLES = (
     "localization",

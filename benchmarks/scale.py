@@ -14,9 +14,11 @@ from timing import MIEN, medians, process, room, thread_counts
 import mien
 from mien.features.crops import Crop
 from mien.features.embedders import choose, unit
-from mien.gallery.index import DEFAULT
+from mien.gallery.index import Index
 from mien.media.images import load
-from mien.store.records import Entry, Records
+from mien.pipeline import Pipeline
+from mien.store import faces, people
+from mien.store.database import Database
 
 LOOP = """
 import cv2, pathlib, sys
@@ -32,11 +34,11 @@ for path in pathlib.Path(folder).iterdir():
 """
 
 
-def random_people(people, views):
+def random_people(number, views):
     rng = np.random.default_rng(0)
-    shape = (people, views, 128)
+    shape = (number, views, 128)
     return unit(
-        rng.standard_normal((people, 1, 128), np.float32)
+        rng.standard_normal((number, 1, 128), np.float32)
         + 0.7 * rng.standard_normal(shape, np.float32)
     )
 
@@ -44,34 +46,32 @@ def random_people(people, views):
 def large_gallery(data):
     """10,000 people of three random vectors each, with a real crop for every face."""
     mien.set_threads(1)
-    picture, features = load(room(data, (640, 480))), choose()
+    picture, pipeline = load(room(data, (640, 480))), Pipeline(embedder=choose())
     face = mien.locate(picture)[0]
     crop = Crop.of(picture, face)
     with tempfile.TemporaryDirectory() as folder:
-        records = Records(path := Path(folder) / "gallery")
-        with records.writing():
-            records.set("features", DEFAULT)
+        db = Database(path := Path(folder) / "gallery")
+        with db.writing(create=True):
+            Index(db, None, None).save_embedder(pipeline.embedder)
             for name, views in enumerate(random_people(10_000, 3)):
-                person = records.add_person(str(name))
+                person = people.add(db, str(name))
                 for vector in views:
-                    records.add(Entry("", "", crop, vector), features.key, person=person)
-        records.close()
-        (opening,) = medians([lambda: mien.Gallery(path).matcher()], 3)
+                    entry = faces.Entry("", "", crop, vector, 1)
+                    faces.add(db, entry, pipeline.embedder.key, person=person)
+        db.close()
+        (opening,) = medians([lambda: mien.Gallery(path).recognizer()], 3)
         with mien.Gallery(path) as gallery:
-            matcher, vector, people = (
-                gallery.matcher(),
-                features(picture, face.landmarks[None])[0],
-                count(1),
-            )
+            recognizer, found = gallery.recognizer(), pipeline.describe(picture, [face])
             matching, describing = medians(
                 [
-                    lambda: matcher.match(vector, 0.01),
-                    lambda: features(picture, face.landmarks[None]),
+                    lambda: recognizer.ask(found.vectors, 0.01, found.quality),
+                    lambda: pipeline.describe(picture, [face]),
                 ],
                 200,
             )
+            numbers = count(1)
             (adding,) = medians(
-                [lambda: gallery.enroll(f"s{(n := next(people))}", data / f"orl/s{n}/1.pgm")], 20
+                [lambda: gallery.enroll(f"s{(n := next(numbers))}", data / f"orl/s{n}/1.pgm")], 20
             )
         peak = process(*MIEN, "identify", data / "orl/s1/2.pgm", "--gallery", path)[1]
         figures = {
@@ -117,9 +117,9 @@ def large_photos(data):
 
 
 def many_photos(data):
-    people, rows = sorted((data / "lfw/people").iterdir()), []
+    folders, rows = sorted((data / "lfw/people").iterdir()), []
     photos = sorted((data / "lfw/people").glob("*/*.jpg"))
-    tenth = people[: people.index(photos[1300].parent)]
+    tenth = folders[: folders.index(photos[1300].parent)]
     most = thread_counts()[-1]
     with tempfile.TemporaryDirectory() as folder, small_gallery(data, folder) as gallery:
         for command in (["locate"], ["identify", "--gallery", gallery.path]):
@@ -140,14 +140,6 @@ def many_photos(data):
     return rows
 
 
-def many_faces(data):
-    with tempfile.TemporaryDirectory() as folder:
-        np.save(path := Path(folder) / "vectors.npy", random_people(10_000, 10).reshape(-1, 128))
-        program = "import mien, numpy, sys; mien.group(numpy.load(sys.argv[1]))"
-        seconds, peak = process(sys.executable, "-c", program, path)
-    return [{"faces": 100_000, "seconds": seconds, "peak MB": peak}]
-
-
 def long_video(data):
     program = (
         "import mien, sys\n"
@@ -161,4 +153,4 @@ def long_video(data):
     return [{"David, times over": times, "peak MB": peak} for times, (_, peak) in runs.items()]
 
 
-PARTS = (large_gallery, large_photos, many_photos, many_faces, long_video)
+PARTS = (large_gallery, large_photos, many_photos, long_video)

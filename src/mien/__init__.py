@@ -18,6 +18,8 @@ from mien.errors import (
 )
 
 if TYPE_CHECKING:
+    from mien.blurring.api import blur
+    from mien.blurring.files import Copy
     from mien.comparison import Comparison, compare, group
     from mien.describing import crops, describe, locate
     from mien.faces import Face
@@ -39,6 +41,7 @@ __version__ = "0.2.0"
 __all__ = [
     "Appearance",
     "Comparison",
+    "Copy",
     "DataError",
     "Enrolment",
     "Event",
@@ -58,6 +61,7 @@ __all__ = [
     "VideoError",
     "appearances",
     "best_views",
+    "blur",
     "compare",
     "crops",
     "describe",
@@ -73,6 +77,7 @@ __all__ = [
 _HOMES = {
     "Appearance": "tracking.naming",
     "Comparison": "comparison",
+    "Copy": "blurring.files",
     "Enrolment": "gallery.enrolment",
     "Event": "tracking.events",
     "Face": "faces",
@@ -82,6 +87,7 @@ _HOMES = {
     "RBFClassifier": "matching.classifier",
     "appearances": "tracking.naming",
     "best_views": "tracking.views",
+    "blur": "blurring.api",
     "compare": "comparison",
     "crops": "describing",
     "describe": "describing",

@@ -18,6 +18,7 @@ MODULES = {
     "find": "library",
     "export": "library",
     "serve": "serve",
+    "blur": "blurring",
     "locate": "photos",
     "enroll": "enrolling",
     "identify": "photos",

@@ -14,6 +14,9 @@ CHUNK = 4096
 WORTH_KEEPING = 0.005
 """A guess of less probability is not stored."""
 
+GROWTH = 1.25
+"""A larger gallery asks for more, so unsure guesses are made again when it has grown this much."""
+
 Row = tuple[int, int, bool, float, float]
 
 
@@ -33,40 +36,46 @@ def refresh(index: Index) -> None:
         snapshot = index.snapshot()
         with db.reading():
             basis = basis_of(index)
-        asked, threshold, rows = None, None, []
+        count = len(snapshot.names)
+        is_whole = made.get("by") != basis
+        is_resized = is_whole or not made["people"] / GROWTH <= count <= made["people"] * GROWTH
+        asked, rows = None, []
         if len(snapshot.faces) and snapshot.model.calibrated:
-            threshold = snapshot.recognizer.matcher.threshold(FALSE_ACCEPT_RATE)
-            if made.get("by") != basis:
-                with db.reading():
-                    changed, others = guesses.open_faces(db).tolist(), []
-            else:
-                moved = sorted((made["threshold"] or threshold, threshold))
-                changed, others = stale.faces, affected(index, snapshot, stale, *moved)
+            with db.reading():
+                changed = guesses.open_faces(db).tolist() if is_whole else stale.faces
+            others = [] if is_whole else affected(index, snapshot, stale, everyone=is_resized)
             with db.reading():
                 faces, pictures = guesses.with_neighbours(db, changed, others)
             rows = list(matched(index, snapshot, faces, pictures))
-            asked = faces if made.get("by") == basis else None
+            asked = None if is_whole else faces
 
         def save() -> None:
             if guesses.save(db, stale, asked, rows):
-                db.set("guessed", {"by": basis, "threshold": threshold})
+                db.set("guessed", {"by": basis, "people": count if is_resized else made["people"]})
 
         db.cache(save)
 
 
 def affected(
-    index: Index, snapshot: Snapshot, stale: guesses.Stale, low: float, high: float
+    index: Index, snapshot: Snapshot, stale: guesses.Stale, *, everyone: bool
 ) -> list[int]:
-    """The faces near a new view, and those whose guess a lost view or the threshold may upset."""
-    db, new = index.db, snapshot.views[np.isin(snapshot.faces, stale.faces)]
+    """The faces near a new view or near a person who lost one, and those whose guess is upset.
+
+    With `everyone`, those include the unsure guesses for any person.
+    """
+    db, matcher = index.db, snapshot.recognizer.matcher
+    new = np.isin(snapshot.faces, stale.faces) | np.isin(snapshot.owners, stale.losers)
+    if not (new.any() or stale.losers or everyone):
+        return []
+    gainers = list(snapshot.names) if everyone else np.unique(snapshot.owners[new]).tolist()
     with db.reading():
-        found = guesses.in_doubt(db, stale.losers, low, high)
-        if not len(new):
+        found = guesses.in_doubt(db, stale.losers, gainers, matcher.threshold(FALSE_ACCEPT_RATE))
+        if not new.any():
             return found
         faces = guesses.open_faces(db)
     kept = index.vectors(snapshot.model.embedder)
     rows = kept.keep(faces)
-    near = snapshot.recognizer.matcher.contenders(kept.vectors[: kept.count], new)
+    near = matcher.contenders(kept.vectors[: kept.count], snapshot.views[new])
     return found + faces[near[rows]].tolist()
 
 

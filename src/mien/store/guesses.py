@@ -10,6 +10,9 @@ from mien.store.labels import SHOT
 
 GUESSABLE = f"{OPEN} AND cluster IS NOT {UNSEEN}"
 
+SURE = 0.99
+"""The probability from which a guess holds unless a view near its face comes or goes."""
+
 
 @dataclass(frozen=True)
 class Stale:
@@ -44,18 +47,17 @@ def open_pictures(db: Database) -> tuple[Array, ...]:
     return table(db, f"id; {SHOT}", f"faces WHERE {GUESSABLE}")
 
 
-def in_doubt(db: Database, losers: list[int], low: float, high: float) -> list[int]:
-    """The guesses for people who have lost a face, those that such a person may have kept from a
-    name, and those with a score in a range.
+def in_doubt(db: Database, losers: list[int], gainers: list[int], least: float) -> list[int]:
+    """The guesses for people who have lost a face; the unsure ones for people who have gained one;
+    and those that score the `least` for a name but have none, as when two people fit.
     """
-    if not losers and low == high:
-        return []
     return db.column(
-        f"SELECT face FROM guesses WHERE person {IN} OR (? AND NOT named) OR score BETWEEN ? AND ?",
+        f"SELECT face FROM guesses WHERE person {IN} UNION "
+        f"SELECT face FROM guesses WHERE person {IN} AND probability < {SURE} UNION "
+        "SELECT face FROM guesses WHERE NOT named AND score >= ?",
         listed(losers),
-        bool(losers),
-        low,
-        high,
+        listed(gainers),
+        least,
     )
 
 
