@@ -8,7 +8,7 @@ demo: $(VENV)/.plain
 	$(BIN)/mien demo
 
 test: $(VENV)/.development
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q -rsfE
 
 lint: $(VENV)/.development
 	$(BIN)/ruff check .
@@ -24,4 +24,6 @@ $(VENV)/.plain: pyproject.toml | $(BIN)/python
 
 $(VENV)/.development: pyproject.toml requirements-dev.txt | $(BIN)/python
 	$(BIN)/python -m pip install -q -r requirements-dev.txt
+	@# Its own pin of requests-toolbelt does not import beside urllib3 2.
+	$(BIN)/python -m pip install -q --no-deps compreface-sdk==0.6.0
 	touch $@

@@ -1,6 +1,9 @@
 """The command that shows mien at work on the photos it ships."""
 
 import io
+import shlex
+import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -24,6 +27,13 @@ ASKED = (
     "grace_hopper.jpg",
 )
 HEIGHT = 224
+LABELS = {
+    "s5-1.png": "s5",
+    "s6-1.png": "s6",
+    "astronaut.jpg": "Eileen Collins",
+    "grace_hopper.jpg": "Grace Hopper",
+}
+"""The photos that are named in the page's gallery. The others are left for the user."""
 
 
 def side_by_side(rows: list[list[Image.Image]]) -> Image.Image:
@@ -38,6 +48,19 @@ def side_by_side(rows: list[list[Image.Image]]) -> Image.Image:
     return sheet
 
 
+def lay_out_library(path: Path) -> None:
+    """Make a gallery of copies of the samples, scanned and partly named."""
+    (folder := path.with_name("demo-photos")).mkdir(exist_ok=True)
+    for sample in (*SAMPLES.glob("*.png"), *SAMPLES.glob("*.jpg")):
+        if not (folder / sample.name).exists():
+            shutil.copyfile(sample, folder / sample.name)
+    with Gallery(path) as gallery:
+        gallery.scan(folder)
+        for photo in gallery.photos():
+            if (name := LABELS.get(Path(photo.path).name)) and photo.faces:
+                gallery.label(name, face=photo.faces[0].id or ())
+
+
 @command()
 @option(
     "--out",
@@ -46,7 +69,7 @@ def side_by_side(rows: list[list[Image.Image]]) -> Image.Image:
     metavar="DIR",
     type=options.FOLDER,
     default="mien-demo",
-    help="Where to write demo.jpg.",
+    help="Where to write demo.jpg, and a gallery for `mien serve`.",
 )
 @options.formats
 @options.threads
@@ -76,3 +99,8 @@ def demo(out: Path, as_json: bool, as_csv: bool) -> None:
     content = io.BytesIO()
     side_by_side([pictures[:4], pictures[4:]]).save(content, "JPEG", quality=90)
     tell(f"wrote {Outputs(out).write('demo', '.jpg', content.getvalue())}")
+    if not (library := out / "demo.mien").exists():
+        lay_out_library(library)
+    program = "mien" if sys.argv[0].endswith(".py") or shutil.which("mien") else sys.argv[0]
+    call = shlex.join([program, "serve", "--gallery", str(library)])
+    tell(f"to name the samples' faces in your browser, run: {call}")

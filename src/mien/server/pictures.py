@@ -1,0 +1,146 @@
+"""The routes that take a picture: locate, describe, identify, compare and enrol."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request
+from pydantic import Field
+
+from mien import comparison
+from mien.faces import Face
+from mien.localization.locator import Locator
+from mien.localization.subject import Pick
+from mien.matching.calibration import check_rate
+from mien.pipeline import Pipeline
+from mien.records import NAMING, face_record
+from mien.server import schemas
+from mien.server.replies import Json, Refusal
+from mien.server.service import Served, Service
+from mien.server.uploads import described, pictures
+
+router = APIRouter(prefix="/api", tags=["Pictures"])
+ONE = described("file")
+
+
+class Searching(schemas.Strict):
+    """How to look for faces. What is left out is as `mien serve` was started."""
+
+    min_face: float | None = None
+    min_confidence: float | None = None
+    rotate: bool | None = None
+
+    def locator(self, service: Service) -> Locator:
+        """The way to search."""
+        return service.locator_with(
+            min_face=self.min_face, min_confidence=self.min_confidence, rotate=self.rotate
+        )
+
+
+class Judging(Searching):
+    """Also how strict to be."""
+
+    false_accept_rate: float | None = None
+
+    def rate(self, service: Service) -> float:
+        """The largest share of strangers that may get a name."""
+        rate = service.rate if self.false_accept_rate is None else self.false_accept_rate
+        check_rate(rate)
+        return rate
+
+
+class Identifying(Judging):
+    """Also how many candidates to give."""
+
+    top: int = Field(0, ge=0, le=1000)
+
+
+class Comparing(Judging):
+    """Also which face to take where there are several."""
+
+    pick: Pick | None = None
+
+
+class Enrolling(Searching):
+    """Also whose photo it is, and which face to take where there are several."""
+
+    name: str
+    pick: Pick | None = None
+
+
+def picture_record(
+    size: tuple[int, int], faces: Sequence[Face], fields: Sequence[str] = ()
+) -> dict[str, Any]:
+    """A picture as `--json` prints it, but for the path."""
+    records = [face_record(face, fields) for face in faces]
+    return {"width": size[0], "height": size[1], "faces": records}
+
+
+@router.post("/locate", response_model=schemas.Picture, openapi_extra=ONE)
+async def locate(request: Request, service: Served, options: Annotated[Searching, Query()]) -> Json:
+    """Find the faces in a picture, with their eyes, nose and mouth."""
+    pipeline = Pipeline(options.locator(service))
+    (picture,) = await pictures(request, "file")
+    analysis = await service.workers.run(lambda: pipeline(picture))
+    return Json(picture_record(analysis.size, analysis.faces))
+
+
+@router.post("/describe", response_model=schemas.Picture, openapi_extra=ONE)
+async def describe(
+    request: Request, service: Served, options: Annotated[Searching, Query()]
+) -> Json:
+    """Give a unit vector for each face."""
+    locator = options.locator(service)
+    (picture,) = await pictures(request, "file")
+    analysis = await service.workers.run(lambda: service.describe(picture, locator))
+    record = picture_record(analysis.size, analysis.faces)
+    for face, vector in zip(record["faces"], analysis.vectors, strict=True):
+        face["vector"] = vector.astype(float).round(6).tolist()
+    return Json(record)
+
+
+@router.post("/identify", response_model=schemas.Picture, openapi_extra=ONE)
+async def identify(
+    request: Request, service: Served, options: Annotated[Identifying, Query()]
+) -> Json:
+    """Name the faces in a picture. A stranger's name is null."""
+    locator, rate, top = options.locator(service), options.rate(service), options.top
+    (picture,) = await pictures(request, "file")
+    analysis, faces = await service.workers.run(
+        lambda: service.identify(picture, locator, rate, top)
+    )
+    return Json(picture_record(analysis.size, faces, [*NAMING, *["candidates"] * bool(top)]))
+
+
+@router.post(
+    "/compare", response_model=schemas.Comparison, openapi_extra=described("first", "second")
+)
+async def compare(
+    request: Request, service: Served, options: Annotated[Comparing, Query()]
+) -> Json:
+    """Say whether two pictures show the same person."""
+    search, rate = options.locator(service).search, options.rate(service)
+    first, second = await pictures(request, "first", "second")
+    answer = await service.workers.run(
+        lambda: comparison.compare(
+            first,
+            second,
+            pick=options.pick,
+            false_accept_rate=rate,
+            model=service.gallery.model,
+            **search,
+        )
+    )
+    return Json({"same": answer.same, "probability": answer.probability})
+
+
+@router.post("/enroll", response_model=schemas.Enrolment, openapi_extra=ONE)
+async def enroll(request: Request, service: Served, options: Annotated[Enrolling, Query()]) -> Json:
+    """Add a photo of a person to the gallery. One that is of no use gets a 422."""
+    search = options.locator(service).search
+    (picture,) = await pictures(request, "file")
+    (report,) = await service.workers.run(
+        lambda: service.gallery.enroll(options.name, picture, pick=options.pick, **search)
+    )
+    if report.status == "skipped":
+        raise Refusal(422, str(report.reason))
+    return Json({field: getattr(report, field) for field in schemas.Enrolment.model_fields})
