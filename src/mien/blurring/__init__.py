@@ -1,0 +1,1 @@
+"""Hide the faces in photos and video."""
