@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from mien.faces import Array, Face, boxes_of, coverings, iou
+from mien.faces import Array, Face, boxes_of, iou, most_covered
 
 
 def assign(affinity: Array) -> list[tuple[int, int]]:
@@ -20,7 +20,7 @@ def assign(affinity: Array) -> list[tuple[int, int]]:
 
 def unclaimed(boxes: Array, followed: Sequence[Face]) -> Array:
     """Which boxes lie on no face that is being followed."""
-    return coverings(boxes, boxes_of(followed)).max(1, initial=0) < 0.5
+    return most_covered(boxes, boxes_of(followed)) < 0.5
 
 
 def overlapping(faces: Sequence[Face]) -> Iterator[tuple[int, int, bool]]:
