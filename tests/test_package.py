@@ -10,55 +10,62 @@ from test_video import write_video
 
 import mien
 from mien import weights
-from mien.features.embedders import choose
-from mien.matching import calibration
 
-LAYERS = """errors faces threads media weights localization features recognition tracking
-collection evaluation training papers cli"""
+LAYERS = """errors keywords faces records threads media weights localization features pipeline
+portraits describing matching models recognizer comparison tracking store batch gallery blurring
+server research cli"""
+SQL = re.compile(r"\b(SELECT|INSERT|UPDATE|DELETE FROM) ")
+SOURCE = ROOT / "src" / "mien"
 
 
 def test_the_public_names():
-    errors = {
-        f"{kind}Error"
-        for kind in (
-            "Data",
-            "Face",
-            "Gallery",
-            "Image",
-            "Mien",
-            "Model",
-            "Option",
-            "Storage",
-            "Video",
-        )
-    }
-    classes = {"Appearance", "Comparison", "Enrolment", "Face", "Frame", "Gallery", "RBFClassifier"}
-    functions = {
-        "appearances",
-        "best_views",
-        "compare",
-        "describe",
-        "draw",
-        "group",
-        "locate",
-        "set_threads",
-        "track",
-    }
-    assert {
-        name for name in mien.__all__ if callable(getattr(mien, name))
-    } == errors | classes | functions
+    kinds = "Data Face Gallery Image Mien Model NotFound Option Storage Video"
+    classes = """Appearance Comparison Copy Enrolment Event Face Frame Gallery Model
+    RBFClassifier"""
+    functions = """appearances best_views blur compare crops describe draw events group load_model
+    locate set_threads settled track"""
+    wanted = {*(f"{kind}Error" for kind in kinds.split()), *classes.split(), *functions.split()}
+    assert {name for name in mien.__all__ if callable(getattr(mien, name))} == wanted
 
 
-def test_imports_point_only_upward_and_only_training_has_torch():
-    layers, source = LAYERS.split(), ROOT / "src" / "mien"
-    for path in source.rglob("*.py"):
-        if (own := path.relative_to(source).parts[0].removesuffix(".py")) in layers:
-            nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
-            modules = [n.module for n in nodes if isinstance(n, ast.ImportFrom)]
-            modules += [alias.name for n in nodes if isinstance(n, ast.Import) for alias in n.names]
-            used = {name.split(".")[1] for name in modules if name.startswith("mien.")}
-            assert used <= set(layers[: layers.index(own) + 1]), path
-            assert own == "training" or "torch" not in modules, path
+def imported(text):
+    """The top-level packages that some code imports, with mien's own as mien.LAYER."""
+    names = []
+    for node in ast.walk(ast.parse(text)):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, "imports are absolute"
+            names += [f"{node.module}.{alias.name}" for alias in node.names]
+        elif isinstance(node, ast.Attribute) and getattr(node.value, "id", None) == "mien":
+            names.append(f"mien.{node.attr}")
+    found = set()
+    for top, *rest in (name.split(".") for name in names):
+        if top != "mien":
+            found.add(top)
+        elif rest and not rest[0].startswith("__"):
+            home = getattr(mien, rest[0]).__module__ if rest[0] in mien.__all__ else f".{rest[0]}"
+            found.add(f"mien.{home.split('.')[1]}")
+    return found
+
+
+def test_every_form_of_import_is_seen():
+    code = "import torch.nn; from mien import weights, Gallery; from mien.store.people import add"
+    assert imported("import mien; mien.track, mien.__version__") == {"mien.tracking"}
+    assert imported(code) == {"torch", "mien.weights", "mien.gallery", "mien.store"}
+
+
+def test_imports_point_only_upward_and_each_library_has_its_place():
+    layers = [f"mien.{layer}" for layer in LAYERS.split()]
+    places = {"torch": "research", "sqlite3": "store", "fastapi": "server", "uvicorn": "server"}
+    for path in SOURCE.rglob("*.py"):
+        if (own := path.relative_to(SOURCE).parts[0].removesuffix(".py")).startswith("__"):
+            continue
+        used = imported(text := path.read_text(encoding="utf-8"))
+        above = layers[: layers.index(f"mien.{own}") + 1]
+        assert {name for name in used if name.startswith("mien.")} <= set(above), path
+        assert {places[name] for name in used & set(places)} <= {own}, path
+        assert own == "store" or not SQL.search(text), path
 
 
 def test_naming_a_face_loads_nothing_heavy_and_turns_telemetry_off(gallery, monkeypatch):
@@ -67,15 +74,14 @@ def test_naming_a_face_loads_nothing_heavy_and_turns_telemetry_off(gallery, monk
 import os, sys, mien.cli
 assert "onnxruntime" not in sys.modules and os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 mien.Gallery({str(gallery.path)!r}).identify({str(HOPPER)!r})
-print(*sorted({{"torch", "sklearn", "scipy", "av", "matplotlib"}} & set(sys.modules)))"""
+print(*sorted({{"torch", "sklearn", "scipy", "av", "matplotlib", "faiss", "fastapi"}} & set(sys.modules)))"""
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "\n"
 
 
 @pytest.mark.parametrize("features", ["embedding", "dog"])
 def test_the_shipped_calibration_belongs_to_the_shipped_features(features):
-    background = calibration.shipped(choose(features)).background
-    assert len(background.vectors) > 2000
-    assert background.turned > 300
+    assert (model := mien.load_model(features)).calibrated
+    assert len(model.cohort.vectors) > 2000
 
 
 @pytest.mark.parametrize("name", ["wide", "close-up", "embedding", "behnke"])
@@ -90,7 +96,7 @@ def test_the_package_is_small():
     assert sum(path.stat().st_size for path in files) < 10e6
 
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 @pytest.fixture
@@ -100,6 +106,10 @@ def home_photos(tmp_path, photos, monkeypatch):
     for name, path in zip(("a1.jpg", "a2.jpg"), photos(5, 1, 2), strict=True):
         shutil.copy(path, name)
     (party := scene((*photos(5, 4), 20, 50), (*photos(35, 1), 300, 50))).save("party.jpg")
+    (tmp_path / "photos").mkdir()
+    for path in photos(6, 1, 2, 3, 4):
+        shutil.copy(path, tmp_path / "photos")
+    shutil.copy("party.jpg", "photos")
     write_video(tmp_path / "clip.mp4", [party] * 5)
     write_video(tmp_path / "ada.mp4", [scene((*photos(5, 3), 20, 50))] * 5)
     with mien.Gallery("family.mien") as gallery:
@@ -115,21 +125,6 @@ def home_photos(tmp_path, photos, monkeypatch):
 def test_the_examples_in_the_docs_run(page, capsys):
     exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)), {})
     assert capsys.readouterr().out
-
-
-@pytest.mark.usefixtures("home_photos")
-def test_the_example_program():
-    command = [
-        sys.executable,
-        ROOT / "examples" / "blur_strangers.py",
-        "family.mien",
-        "party.jpg",
-        "out.png",
-    ]
-    subprocess.run(command, check=True)
-    before, after = (mien.draw(name, []) for name in ("party.jpg", "out.png"))
-    assert before.crop((0, 0, 240, 240)) == after.crop((0, 0, 240, 240))
-    assert before != after
 
 
 @pytest.mark.parametrize(

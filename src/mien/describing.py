@@ -13,6 +13,7 @@ from mien.errors import OptionError
 from mien.faces import Array, Face, box_centres, box_sides
 from mien.features.alignment import arcface_window
 from mien.features.embedders import Choice, choose
+from mien.keywords import takes
 from mien.localization.locator import Locator, Search
 from mien.media.colours import in_srgb
 from mien.media.images import Source, load, pages
@@ -23,6 +24,7 @@ Faces = Sequence[Face] | ArrayLike
 """What `locate` gives, or the (x1, y1, x2, y2) boxes of another detector."""
 
 
+@takes(Search)
 def locate(image: Source, **search: Unpack[Search]) -> list[Face]:
     """The faces in a path, bytes, an open file, a PIL image or an array, most confident first.
 

@@ -18,6 +18,7 @@ from mien.gallery.enrolment import Enrolment
 from mien.gallery.finding import Conditions
 from mien.gallery.index import Index
 from mien.gallery.labelling import Change, Numbers
+from mien.keywords import takes
 from mien.localization.locator import Locator, Search
 from mien.localization.subject import Pick, check_pick
 from mien.matching.calibration import FALSE_ACCEPT_RATE, check_rate
@@ -109,6 +110,7 @@ class Gallery:
             self._db.require()
         return snapshot.recognizer
 
+    @takes(Search)
     def enroll(
         self, name: str, images: Images, *, pick: Pick | None = None, **search: Unpack[Search]
     ) -> list[Enrolment]:
@@ -119,6 +121,7 @@ class Gallery:
         """
         return list(self.enroll_many({name: images}, pick=pick, **search))
 
+    @takes(Search)
     def enroll_many(
         self, people: Mapping[str, Images], *, pick: Pick | None = None, **search: Unpack[Search]
     ) -> Iterator[Enrolment]:
@@ -127,6 +130,7 @@ class Gallery:
         albums = [(normal_name(name), images) for name, images in people.items()]
         return teaching.enroll(self._index, albums, Locator(**search), pick)
 
+    @takes(Search)
     def identify(
         self,
         image: Source,
@@ -153,6 +157,7 @@ class Gallery:
         recognizer = self.recognizer()
         return recognizer.ask(checked(vectors, recognizer.model), false_accept_rate, top=top)
 
+    @takes(Search)
     def calibrate(
         self,
         strangers: str | os.PathLike[str] | Iterable[Images] | None = None,
@@ -231,6 +236,7 @@ class Gallery:
         """Erase a person with their labelled and guessed faces. No scan brings those back."""
         labelling.forget(self._index, name)
 
+    @takes(Search)
     def scan(
         self,
         paths: PathLike | Iterable[PathLike] = (),
@@ -293,6 +299,7 @@ class Gallery:
         with self._db.writing(brief=True):
             labels.restore(self._db, change.before)
 
+    @takes(Conditions)
     def find(
         self, *, copy_to: PathLike | None = None, **conditions: Unpack[Conditions]
     ) -> list[str]:
@@ -306,6 +313,7 @@ class Gallery:
             finding.copy(paths, Path(copy_to), self.folders())
         return paths
 
+    @takes(Conditions)
     def photos(
         self, *, limit: int | None = None, offset: int = 0, **conditions: Unpack[Conditions]
     ) -> list[search.Photo]:

@@ -11,7 +11,7 @@ from mien.models import load_model
 from mien.store import guesses
 
 CHUNK = 4096
-WORTH_KEEPING = 0.005
+WORTH_KEEPING = 0.02
 """A guess of less probability is not stored."""
 
 GROWTH = 1.25

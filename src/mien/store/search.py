@@ -12,7 +12,7 @@ from mien.store.photos import unpacked
 SAMPLE = 4
 """How many faces stand for a group."""
 
-WORTH_ASKING = 0.02
+WORTH_ASKING = 0.1
 """The least probability at which a name is suggested."""
 
 
@@ -217,7 +217,7 @@ def groups(db: Database, limit: int | None, offset: int) -> list[Group]:
 
 
 def questions(db: Database, limit: int | None, offset: int) -> list[Question]:
-    """Suggested names, those first that would settle the most faces with the most doubt."""
+    """Suggested names, those first that are likely to settle the most faces."""
     rows = db.run(
         f"WITH sizes AS MATERIALIZED ({GROUP_SIZES}), asked AS ("
         "SELECT sizes.cluster, coalesce(size, 1) AS count, guesses.person, face, photo, "
@@ -226,7 +226,7 @@ def questions(db: Database, limit: int | None, offset: int) -> list[Question]:
         "GROUP BY subject, guesses.person HAVING mean >= ?) "
         "SELECT name, max(mean), count, cluster, person, face, photo "
         "FROM asked JOIN people ON person = people.id GROUP BY subject "
-        f"ORDER BY count * mean * (1.1 - mean) DESC, subject {PAGE}",
+        f"ORDER BY count * mean * (1.5 - mean) DESC, subject {PAGE}",
         WORTH_ASKING,
         limit,
         offset,

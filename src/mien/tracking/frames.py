@@ -8,6 +8,7 @@ from typing import Unpack
 
 from mien.errors import ImageError, OptionError
 from mien.faces import Array, Face
+from mien.keywords import takes
 from mien.localization.locator import Locator, Search
 from mien.matching.calibration import FALSE_ACCEPT_RATE, check_rate
 from mien.media.video import RECONNECT, Still, Video, stills
@@ -37,6 +38,7 @@ class Frame:
     size: tuple[int, int] = (0, 0)
 
 
+@takes(Search)
 def track(
     video: Video,
     *,

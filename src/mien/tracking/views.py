@@ -11,6 +11,7 @@ from mien.errors import FaceError
 from mien.faces import Array, Face
 from mien.features.crops import FINE, THUMBNAIL, Crop, CropStyle
 from mien.features.quality import flaw
+from mien.keywords import takes
 from mien.localization.locator import Locator, Search
 from mien.localization.subject import Pick, check_pick, subject_of
 from mien.matching.calibration import FALSE_ACCEPT_RATE
@@ -109,6 +110,7 @@ def stretches(
     return collect(frames, pipeline, crop, NOTICE, lambda _, frame: frame.faces)
 
 
+@takes(Search)
 def best_views(
     video: Video, *, pick: Pick | None = None, model: Model | None = None, **search: Unpack[Search]
 ) -> list[Portrait]:
