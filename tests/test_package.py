@@ -74,7 +74,8 @@ def test_naming_a_face_loads_nothing_heavy_and_turns_telemetry_off(gallery, monk
 import os, sys, mien.cli
 assert "onnxruntime" not in sys.modules and os.environ["ORT_DISABLE_TELEMETRY"] == "1"
 mien.Gallery({str(gallery.path)!r}).identify({str(HOPPER)!r})
-print(*sorted({{"torch", "sklearn", "scipy", "av", "matplotlib", "faiss", "fastapi"}} & set(sys.modules)))"""
+heavy = {{"torch", "sklearn", "scipy", "av", "matplotlib", "faiss", "fastapi"}}
+print(*sorted(heavy & set(sys.modules)))"""
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "\n"
 
 
