@@ -10,6 +10,7 @@ import numpy as np
 from mien.errors import FaceError, OptionError
 from mien.faces import Array, Face
 from mien.features.quality import flaw
+from mien.keywords import takes
 from mien.localization.locator import Locator, Search
 from mien.localization.subject import Pick, check_pick, subject_of
 from mien.matching.calibration import FALSE_ACCEPT_RATE, check_rate
@@ -69,7 +70,7 @@ def side_of(
     if isinstance(source, np.ndarray) and source.ndim == 1:
         return Side(checked(source[None], model)[0])
     with named_errors(source, f"the {place} picture") as label:
-        picture, found = pipeline.locator.read(source)
+        picture, found = pipeline.first_with_faces(source)
     if (subject := subject_of(found, picture.size, pick)) is None:
         problem = "several faces; crop it, or say which to pick" if found else "no face"
         raise FaceError(f"{label}: {problem}")
@@ -78,6 +79,7 @@ def side_of(
     return Side(analysis.vectors[0], float(analysis.quality[0]), face, flaw(picture, face))
 
 
+@takes(Search)
 def compare(
     first: Source,
     second: Source,

@@ -14,6 +14,7 @@ from mien.gallery.index import Snapshot
 from mien.localization.locator import Locator
 from mien.matching.calibration import FALSE_ACCEPT_RATE, TAIL
 from mien.matching.cohort import highest
+from mien.matching.matcher import threshold
 from mien.models import load_model
 from mien.pipeline import Pipeline
 from mien.portraits import Portrait
@@ -123,9 +124,8 @@ class Admission:
             gallery.views[rows], gallery.owners[rows], gallery.quality[rows]
         )
         found = matcher.scorer(faces, count=1)
-        named = found.people[
-            found.scores >= matcher.threshold(FALSE_ACCEPT_RATE, len(gallery.names))
-        ]
+        needed = threshold(self.model.calibrations, FALSE_ACCEPT_RATE, len(gallery.names))
+        named = found.people[found.scores >= needed]
         return next((int(p) for p in named if 2 * np.count_nonzero(named == p) > len(faces)), None)
 
     def add_warning(self, number: int, warning: str) -> None:

@@ -15,7 +15,6 @@ from mien.localization.subject import Pick
 from mien.matching import local
 from mien.matching.calibration import FALSE_ACCEPT_RATE, TAIL
 from mien.matching.fitting import Sample
-from mien.matching.matcher import threshold
 from mien.media.images import Source
 from mien.models import Model
 from mien.pipeline import Pipeline
@@ -73,9 +72,7 @@ def same_as(
     matcher = model.matcher(views, np.zeros(len(views), int) if owners is None else owners)
     named = matcher.contenders(strangers.vectors, views)
     found = matcher.scorer(strangers.vectors[named])
-    named[named] = found.scores[:, 0] >= threshold(
-        model.calibrations, FALSE_ACCEPT_RATE, found.crowd
-    )
+    named[named] = found.alone.max(1) >= matcher.threshold(FALSE_ACCEPT_RATE)
     people, rows, counts = np.unique(strangers.people, return_inverse=True, return_counts=True)
     return [int(person) for person in people[2 * np.bincount(rows, named) >= counts]]
 

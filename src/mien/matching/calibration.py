@@ -32,8 +32,8 @@ def log_score(scores: Array) -> Array:
 class Calibration:
     """How scores behaved in trial galleries.
 
-    In a crowd of `size`, a share `TAIL` of strangers scored above `onset`, and e times fewer for
-    each `decay` beyond. A smaller crowd counts as that size, since its strangers often share a
+    Against `size` people, a share `TAIL` of strangers scored above `onset`, and e times fewer for
+    each `decay` beyond. A smaller gallery counts as that size, since its strangers often share a
     camera or a family with the enrolled. With as many strangers as enrolled faces, the odds of
     being right were exp(`intercept`) times the score to the power of `slope`.
 
@@ -51,12 +51,12 @@ class Calibration:
     least_cosine: float
     track_looks: float = 4.0
 
-    def threshold(self, rate: float, crowd: Array | float = 0) -> Array:
-        """The score that a share `rate` of strangers reach in such a crowd."""
-        return self.onset + self.decay * np.log(np.maximum(crowd / self.size, 1) * TAIL / rate)
+    def threshold(self, rate: float, people: float = 0) -> float:
+        """The score that a share `rate` of strangers reach against so many people."""
+        return self.onset + self.decay * math.log(max(people / self.size, 1) * TAIL / rate)
 
-    def logits(self, scores: Array, crowd: Array | float = 0) -> Array:
+    def logits(self, scores: Array, people: float = 0) -> Array:
         """The log odds of the people with these scores against a stranger."""
-        rarity = np.log(np.maximum(crowd / self.size, 1))
+        rarity = math.log(max(people / self.size, 1))
         prior = math.log((1 - STRANGER_SHARE) / STRANGER_SHARE)
         return self.slope * log_score(scores) + self.intercept + prior - rarity

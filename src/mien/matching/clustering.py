@@ -1,8 +1,8 @@
 """Group faces by person, without being told how many people there are.
 
-A group joins a larger one if its average face would be named as that person. The crowd to allow
-for is the number of faces over the size of the larger group, so a pair needs more evidence than a
-newcomer to a large group.
+A group joins a larger one if its average face would be named as that person. The gallery to
+allow for is the number of faces over the size of the larger group, so a pair needs more evidence
+than a newcomer to a large group.
 """
 
 from collections.abc import Sequence
@@ -13,14 +13,15 @@ from mien.faces import Array
 from mien.features.embedders import unit
 from mien.features.quality import CLEAR
 from mien.matching import network
-from mien.matching.calibration import Calibration
+from mien.matching.calibration import FALSE_ACCEPT_RATE, Calibration
+from mien.matching.centres import sums
 from mien.matching.cohort import Cohort, highest, pick, spread
 from mien.matching.matcher import threshold
 from mien.matching.neighbours import nearest
-from mien.matching.scoring import blocks, score, sums
+from mien.matching.scoring import blocks, score
 
-RATE = 0.02
-"""The share of the faces of people who appear once that may end in a group."""
+RATE = FALSE_ACCEPT_RATE / 2
+"""Stricter than for a name, since one wrong join can mix two whole groups."""
 
 NEIGHBOURS = 8
 CANDIDATES = 2
@@ -76,12 +77,12 @@ class Groups:
         outputs = np.empty(len(pairs), np.float32)
         for part in blocks(len(pairs), 1):
             first, second = pairs[part].T
-            outputs[part] = network.outputs(
+            left = network.residuals(
                 self.means[first] * self.lengths[first, None],
                 self.cohort.vectors[self.rivals[first]],
-                self.means[second, None, None],
-                np.ones((len(first), 1, 1), bool),
-            )[:, 0]
+                self.means[second, None],
+            )
+            outputs[part] = network.outputs(*left, np.ones((len(first), 1, 1), np.float32))[:, 0]
         return score(outputs, self.spreads[pairs].sum(1), self.quality[pairs].prod(1))
 
     def allowed(self, proposals: Array) -> Array:
@@ -141,8 +142,9 @@ def grow(groups: Groups, pairs: Array, calibrations: Sequence[Calibration], rate
         asked, cosines = asked[cosines >= least], cosines[cosines >= least]
         asked = asked[np.argsort(asked[:, 0] * 4.0 - cosines)]
         asked = asked[np.arange(len(asked)) - np.searchsorted(*asked.T[[0, 0]]) < CANDIDATES]
-        crowds = faces / groups.sizes[asked].max(1)
-        margins = groups.scores(asked) - threshold(calibrations, rate, crowds)
+        sizes, places = np.unique(groups.sizes[asked].max(1), return_inverse=True)
+        needed = np.array([threshold(calibrations, rate, faces / size) for size in sizes.tolist()])
+        margins = groups.scores(asked) - needed[places]
         proposals = asked[np.argsort(-margins, kind="stable")[: np.count_nonzero(margins >= 0)]]
         joining = proposals[groups.allowed(proposals)]
         groups.join(joining)
@@ -166,6 +168,7 @@ def cluster(
     Faces with one number in `photos` are different people. The `groups` that exist, 0 for none,
     keep their numbers and their faces and never join each other; then only what the `fresh` faces
     bring about need be found. New groups get the numbers above those, largest first.
+    About a share `rate` of the faces of people who appear once end in a group.
     """
     result = np.zeros(len(faces), int) if groups is None else np.array(groups, int)
     quality = np.ones(len(faces), np.float32) if quality is None else quality

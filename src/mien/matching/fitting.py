@@ -12,7 +12,10 @@ from mien.matching.cohort import Cohort
 from mien.matching.scoring import Scorer
 
 TRUSTED = 0.8
-"""The rest of the tail counts only as that high: some strangers are one person under two names."""
+"""The rest of the tail counts only as that high."""
+
+REPEATED = 5
+"""So many decays beyond the onset, most strangers are an enrolled person under another name."""
 
 ALIKE = 0.01
 """The share of strangers that are `alike` with one person."""
@@ -55,12 +58,12 @@ class Sample:
 
 @dataclass(frozen=True)
 class Trial:
-    """For each face asked about: its best score, its crowd, whether its person was enrolled,
-    whether they came first, and its cosine with the first's nearest view.
+    """A gallery's size, and for each face asked about: its best score, whether its person was
+    enrolled, whether they came first, and its cosine with the first's nearest view.
     """
 
+    size: float
     scores: Array
-    crowd: Array
     known: Array
     right: Array
     cosines: Array
@@ -68,21 +71,19 @@ class Trial:
     @classmethod
     def run(cls, cohort: Cohort, enrolled: Sample, asked: Sample) -> "Trial":
         """Enrol some faces and ask for others."""
-        found = enrolled.scorer(cohort)(asked.vectors, asked.quality)
+        scorer = enrolled.scorer(cohort)
+        found = scorer(asked.vectors, asked.quality)
         first = found.people[:, 0]
         theirs = enrolled.people == first[:, None]
         cosines = (asked.vectors @ enrolled.vectors.T).max(1, where=theirs, initial=-1)
         known = np.isin(asked.people, enrolled.people)
-        return cls(found.scores[:, 0], found.crowd, known, first == asked.people, cosines)
+        return cls(scorer.size, found.scores[:, 0], known, first == asked.people, cosines)
 
     @classmethod
-    def joined(cls, parts: Iterable["Trial"]) -> "Trial":
-        """Some trials as one."""
-        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
-
-    def strangers(self, size: float, decay: float) -> Array:
-        """The strangers' scores, as they would have been in a crowd of no more than `size`."""
-        return (self.scores - decay * np.log(np.maximum(self.crowd / size, 1)))[~self.known]
+    def joined(cls, parts: Sequence["Trial"]) -> "Trial":
+        """Some trials of about one size as one."""
+        sizes, *columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(float(np.mean(sizes)), *map(np.concatenate, columns))
 
 
 def tail(scores: Array) -> tuple[float, float]:
@@ -92,7 +93,15 @@ def tail(scores: Array) -> tuple[float, float]:
     return onset, max(float(excess.clip(max=np.quantile(excess, TRUSTED)).mean()) / TRUSTED, 1e-3)
 
 
-def odds(trial: Trial, size: float, level: float, decay: float) -> tuple[float, float]:
+def without_repeats(scores: Array) -> Array:
+    """Strangers' scores, but for those who are plainly enrolled. Every large set has some."""
+    for _ in range(3):
+        onset, decay = tail(scores)
+        scores = scores[scores <= onset + REPEATED * decay]
+    return scores
+
+
+def odds(trial: Trial, level: float, decay: float) -> tuple[float, float]:
     """The slope and the intercept of the log odds, with half the weight on strangers.
 
     For want of enrolled faces, their scores are taken to be uniform up to three times the `level`
@@ -105,8 +114,6 @@ def odds(trial: Trial, size: float, level: float, decay: float) -> tuple[float, 
     from sklearn.linear_model import LogisticRegression
 
     weights = np.where(trial.known, 1, trial.known.sum() / (~trial.known).sum())
-    weights = np.where(trial.right, weights * np.maximum(trial.crowd / size, 1), weights)
-    weights[~trial.known & (trial.scores > level + decay * math.log(100))] = 0  # under two names
     fitted = LogisticRegression(C=100).fit(log_score(trial.scores)[:, None], trial.right, weights)
     return max(float(fitted.coef_[0, 0]), 1.0), float(fitted.intercept_[0])
 
@@ -123,19 +130,18 @@ def alike(cohort: Cohort, sample: Sample, rng: np.random.Generator) -> float:
     return float(np.quantile(np.concatenate(scores), 1 - ALIKE))
 
 
-def fit(kinds: Sequence[Trial], size: float, alike: float, strangers: int) -> Calibration:
+def fit(kinds: Sequence[Trial], alike: float, strangers: int) -> Calibration:
     """The calibration that holds for the worst of some kinds of faces, of so many `strangers`.
 
-    The kinds share their decay. The odds are those of the first.
+    The kinds share their decay. The size of gallery and the odds are those of the first.
     """
-    pooled, decay = Trial.joined(kinds), 0.0
-    for _ in range(3):  # the allowance for crowds depends on the decay
-        each = [kind.strangers(size, decay) for kind in kinds]
-        onsets = [tail(scores)[0] for scores in each]
-        decay = tail(np.concatenate([s - onset for s, onset in zip(each, onsets, strict=True)]))[1]
+    pooled = Trial.joined(kinds)
+    each = [without_repeats(kind.scores[~kind.known]) for kind in kinds]
+    onsets = [tail(scores)[0] for scores in each]
+    decay = tail(np.concatenate([s - onset for s, onset in zip(each, onsets, strict=True)]))[1]
     # The mean of k exponential excesses is uncertain by 1/sqrt(k); take its upper 95% bound.
     onset, decay = max(onsets), decay * (1 + 1.645 / math.sqrt(TAIL * strangers))
     level = onset + decay * math.log(TAIL / FALSE_ACCEPT_RATE)
     high = pooled.cosines[pooled.scores >= min(onset, pooled.scores.max())]
     least = float(np.quantile(high, 0.001))
-    return Calibration(size, onset, decay, *odds(kinds[0], size, level, decay), alike, least)
+    return Calibration(kinds[0].size, onset, decay, *odds(kinds[0], level, decay), alike, least)

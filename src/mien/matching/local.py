@@ -8,9 +8,9 @@ from mien.faces import Array
 from mien.features.embedders import unit
 from mien.matching import fitting
 from mien.matching.calibration import FALSE_ACCEPT_RATE, Calibration
+from mien.matching.centres import sums
 from mien.matching.cohort import Cohort
 from mien.matching.fitting import Sample, Trial
-from mien.matching.scoring import sums
 
 SAME = 3.5
 """A stranger who is so many standard deviations nearer to a person than is usual may be them."""
@@ -74,5 +74,4 @@ def fit(shipped: Cohort, strangers: Sample, same: float) -> Calibration:
         asked += np.count_nonzero(~trials[-1].known)
     last = np.isin(strangers.people, people[order[: 2 * size]])
     trial, distinct = Trial.joined(trials), np.count_nonzero(strangers.ranks() < 3)
-    crowd = max(float(trial.crowd[~trial.known].mean()), size)
-    return fitting.fit([trial], crowd, fitting.alike(cohort, strangers[last], rng), int(distinct))
+    return fitting.fit([trial], fitting.alike(cohort, strangers[last], rng), int(distinct))

@@ -1,6 +1,5 @@
 """The decision: a name, or unknown."""
 
-import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -26,16 +25,14 @@ class Matches:
     accepted: Array
 
 
-def threshold(calibrations: Sequence[Calibration], rate: float, crowd: Array | float = 0) -> Array:
+def threshold(calibrations: Sequence[Calibration], rate: float, people: float = 0) -> float:
     """The score that at most a share `rate` of strangers reach, by every calibration."""
-    return np.maximum.reduce([each.threshold(rate, crowd) for each in calibrations])
+    return max(each.threshold(rate, people) for each in calibrations)
 
 
-def probabilities(
-    calibrations: Sequence[Calibration], scores: Array, crowd: Array | float = 0
-) -> Array:
+def probabilities(calibrations: Sequence[Calibration], scores: Array, people: float = 0) -> Array:
     """That each of (n, k) scores is the right person's, by the most doubtful calibration."""
-    logits = np.minimum.reduce([each.logits(scores, crowd) for each in calibrations])
+    logits = np.minimum.reduce([each.logits(scores, people) for each in calibrations])
     logits[np.isinf(scores)] = -np.inf
     return np.exp(logits - np.logaddexp.reduce(logits, 1, keepdims=True, initial=0))
 
@@ -72,11 +69,11 @@ class Matcher:
     @property
     def count(self) -> int:
         """How many people have views."""
-        return len(self.scorer.people)
+        return self.scorer.size
 
-    def threshold(self, rate: float, crowd: float = 0) -> float:
-        """The score that a face in such a crowd needs; by default, the least that any does."""
-        return float(threshold(self.calibrations, rate, crowd))
+    def threshold(self, rate: float) -> float:
+        """The score that at most a share `rate` of strangers reach in this gallery."""
+        return threshold(self.calibrations, rate, self.scorer.size)
 
     def match(
         self,
@@ -94,17 +91,18 @@ class Matcher:
         passes for two people is unknown, unless the first's odds are `LEAD` times the second's.
         """
         found = self.scorer(vectors, quality, max(top, 2), barred)
-        people, scores, crowd = found.people, found.scores, found.crowd[:, None]
-        passes = scores[:, :2] >= threshold(self.calibrations, rate, crowd)
-        close = math.pow(LEAD, -1 / self.calibrations[0].slope)
-        torn = passes[:, 1] & (scores[:, 1] >= close * scores[:, 0])
-        accepted = passes[:, 0] & ~torn
+        people, scores, needed = found.people, found.scores, self.threshold(rate)
+        first, second = found.alone[:, 0], found.alone[:, 1]
+        torn = (second >= needed) & (second >= first * LEAD ** (-1 / self.calibrations[0].slope))
+        accepted = (scores[:, 0] >= needed) & ~torn
         if photos is not None and accepted.sum() > 1:
             accepted = best_in_photo(people[:, 0], scores[:, 0], accepted, photos)
-        chances = probabilities(self.calibrations, scores, crowd)
+        chances = probabilities(self.calibrations, scores, self.scorer.size)
         if torn.any():  # the odds were fitted on strangers, and overrate a lead over a twin
-            shares = scores[torn, :2] / scores[torn, :2].sum(1, keepdims=True)
-            chances[torn, :2] = chances[torn, :2].sum(1, keepdims=True) * shares
+            both = np.sort(found.alone[torn, :2].clip(0))[:, ::-1]
+            either = probabilities(self.calibrations, both[:, :1], self.scorer.size)
+            chances[torn] = 0
+            chances[torn, :2] = either * both / both.sum(1, keepdims=True)
         return Matches(people[:, :top], scores[:, :top], chances[:, :top], accepted)
 
     def contenders(self, vectors: Array, views: Array) -> Array:

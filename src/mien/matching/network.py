@@ -13,7 +13,6 @@ from mien.matching import rbf
 WIDTH = 0.8
 RIDGE = 0.05
 RIVALS = 32
-VIEWS = 16
 
 
 def activities(patterns: Array, centres: Array) -> Array:
@@ -21,20 +20,23 @@ def activities(patterns: Array, centres: Array) -> Array:
     return rbf.hidden_on_sphere(patterns @ centres.swapaxes(-1, -2), WIDTH)
 
 
-def outputs(faces: Array, rivals: Array, views: Array, present: Array) -> Array:
-    """Each of k people's output at each of n faces, over the norm of their output function.
+def residuals(faces: Array, rivals: Array, views: Array) -> tuple[Array, Array]:
+    """What the rivals' units leave of the activities of the views' units: at the faces, (n, v),
+    and at each other, (n, v, v). `faces` is (n, d), `rivals` (n, r, d) and `views` (n, v, d).
 
-    `faces` is (n, d), `rivals` (n, r, d), `views` (n, k, v, d), and `present` (n, k, v) says which
-    views are real. Each person is heard alone against the rivals, whose units are eliminated once
-    for all of them. The result is a cosine in the kernel's space.
+    To solve for the views alone with these is to solve the whole network.
     """
-    count, people, most, _ = views.shape
-    patterns = np.concatenate([faces[:, None], views.reshape(count, people * most, -1)], 1)
+    patterns = np.concatenate([faces[:, None], views], 1)
     shared = activities(rivals, patterns)
     explained = shared.swapaxes(1, 2) @ rbf.solve(activities(rivals, rivals), shared, RIDGE)
     left = activities(patterns, patterns) - explained
-    at_face = left[:, 0, 1:].reshape(present.shape)
-    among = np.einsum("nkikj->nkij", left[:, 1:, 1:].reshape(count, people, most, people, most))
-    targets = present[..., None].astype(np.float32)
-    weights = rbf.solve(among * targets * present[:, :, None], targets, RIDGE)[..., 0]
-    return (weights * at_face).sum(2) / np.sqrt(np.maximum(weights.sum(2), 1e-6))
+    return left[:, 0, 1:], left[:, 1:, 1:]
+
+
+def outputs(at_faces: Array, among: Array, targets: Array) -> Array:
+    """Each of k people's output at each face, over the norm of their output function: a cosine in
+    the kernel's space. `targets`, (n, v, k), is 1 for a person's own views.
+    """
+    weights = rbf.solve(among, targets, RIDGE)
+    norms = np.sqrt(np.maximum((weights * targets).sum(1), 1e-6))
+    return (at_faces[:, None] @ weights)[:, 0] / norms

@@ -8,13 +8,17 @@ import numpy as np
 from mien.faces import Array
 from mien.features.embedders import unit
 from mien.matching import network
+from mien.matching.centres import centres_of, sums
 from mien.matching.cohort import ABSENT, Cohort, highest, pick, spread
 
-SCORE = 2
+SCORE = 3
 """The version of the score. A calibration of another one is not used."""
 
 FEW = 4
 """A person with at most so many views is shortlisted by their mean alone."""
+
+OTHERS = 8
+"""The views of so many further people compete with the cohort to be a face's rivals."""
 
 VALUES = 1 << 22
 """Faces are taken in blocks of about this many cosines, which bounds the memory."""
@@ -34,13 +38,12 @@ def score(outputs: Array, spreads: Array, quality: Array) -> Array:
 @dataclass(frozen=True)
 class Scores:
     """For each of n faces, the nearest `people`, best first and -1 for nobody, and their `scores`,
-    each (n, k). `crowd`, (n,), is the size of a gallery drawn from the cohort that would have as
-    many people near the face.
+    each (n, k). The first two are each other's rivals; `alone` has their scores if they were not.
     """
 
     people: Array
     scores: Array
-    crowd: Array
+    alone: Array
 
 
 class Scorer:
@@ -50,22 +53,20 @@ class Scorer:
         self, cohort: Cohort, views: Array, owners: Array, quality: Array | None = None
     ) -> None:
         self.cohort, order = cohort, np.argsort(owners, kind="stable")
-        self.views = np.asarray(views, np.float32)[order]
-        self.people, self.starts, self.counts = np.unique(
+        views = np.asarray(views, np.float32)[order]
+        self.people, starts, counts = np.unique(
             np.asarray(owners)[order], return_index=True, return_counts=True
         )
-        self.means = unit(sums(self.views, self.counts))
+        self.size, self.means = len(self.people), unit(sums(views, counts))
         shown = np.ones(len(order), np.float32) if quality is None else np.asarray(quality)[order]
-        self.quality = np.add.reduceat(shown, self.starts) / self.counts
-        persons = np.repeat(np.arange(len(self.people)), self.counts)
+        self.quality = np.add.reduceat(shown, starts) / counts
+        self.views, self.counts = centres_of(views, counts)
+        self.starts = np.cumsum(self.counts) - self.counts
+        persons = np.repeat(np.arange(self.size), self.counts)
         many = self.counts[persons] > FEW
-        self.extra = self.views if many.all() else self.views[many]
-        self.extra_starts = np.searchsorted(persons[many], np.arange(len(self.people) + 1))
-        self.whose = np.concatenate([np.arange(len(self.people)), persons[many]])
-        # Each further set of views that a network can hold is one more chance for a stranger.
-        self.chances = np.maximum(self.counts / network.VIEWS, 1)
-        self.spreads = np.full(len(self.people), np.nan, np.float32)
-        self.around = cohort.neighbourhood(len(self.people))
+        self.extra, self.whose = self.views[many], np.append(np.arange(self.size), persons[many])
+        self.spreads = np.full(self.size, np.nan, np.float32)
+        self.around = cohort.neighbourhood(self.size)
 
     def __call__(
         self,
@@ -76,17 +77,18 @@ class Scorer:
     ) -> Scores:
         """Score each face against the `count` people nearest to it, but for those `barred`."""
         vectors, shape = np.asarray(vectors, np.float32), (len(vectors), count)
-        found = Scores(np.full(shape, -1), np.full(shape, -np.inf), np.zeros(len(vectors)))
-        if not (count := min(count, len(self.people))):
+        found = Scores(np.full(shape, -1), np.full(shape, -np.inf), np.full(shape, -np.inf))
+        if not (count := min(count, self.size)):
             return found
         for rows in blocks(len(vectors), len(self.cohort.vectors) + len(self.whose)):
             numbers = range(len(vectors))[rows]
             bars = {n: barred[face] for n, face in enumerate(numbers) if barred and face in barred}
             shown = np.float32(1) if quality is None else quality[rows, None]
-            people, scores, found.crowd[rows] = self.block(vectors[rows], shown, count, bars)
+            people, scores, alone = self.block(vectors[rows], shown, count, bars)
             order = np.argsort(-scores, 1)
             found.people[rows, :count] = pick(people, order)
             found.scores[rows, :count] = pick(scores, order)
+            found.alone[rows, :count] = pick(alone, order)
         return found
 
     def block(
@@ -96,25 +98,59 @@ class Scorer:
         count: int,
         barred: Mapping[int, Collection[int]],
     ) -> tuple[Array, Array, Array]:
-        """The people, scores and crowds of a few faces."""
-        to_means, to_extra = faces @ self.means.T, faces @ self.extra.T
-        persons, real = self.shortlist(np.hstack([to_means, to_extra]), count, barred)
-        size, each = len(self.cohort.vectors), np.arange(len(faces))[:, None]
-        cosines = self.cohort.cosines(faces, to_means, self.means[persons[:, :2]])
-        # The first two are no rivals, or one person under two names would cancel out.
-        cosines[each, size + persons[:, :2]] = ABSENT
+        """The people of a few faces, with their scores together and alone."""
+        to_means = faces @ self.means.T
+        persons, real = self.shortlist(np.hstack([to_means, faces @ self.extra.T]), count, barred)
+        to_means[np.arange(len(faces))[:, None], persons[:, :2]] = ABSENT
+        rivals, around = self.rivals(faces, to_means, persons[:, :2])
+        counts = self.counts[persons, None]
+        places = np.arange(counts.max())
+        rows, present = self.starts[persons, None] + places % counts, places < counts
+        at_faces, among = network.residuals(faces, rivals, self.views[rows.reshape(len(faces), -1)])
+        ranks = np.repeat(np.arange(count), rows.shape[2])
+        present = (present & real[..., None]).reshape(len(faces), -1, 1)
+        targets = (present & (ranks[:, None] == np.arange(count))).astype(np.float32)
+        among = among * (present & present.swapaxes(1, 2))
+        spreads, quality = (
+            around[:, None] + self.spread_of(persons),
+            quality * self.quality[persons],
+        )
+
+        def heard(teams: Array) -> Array:
+            outputs = network.outputs(at_faces, among * (teams[:, None] == teams), targets)
+            return np.where(real, score(outputs, spreads, quality), -np.inf)
+
+        alone = heard(ranks)
+        together = heard(np.maximum(ranks, 1)) if count > 1 else alone
+        return np.where(real, self.people[persons], -1), together, alone
+
+    def rivals(self, faces: Array, to_means: Array, persons: Array) -> tuple[Array, Array]:
+        """The strangers and the other people's views that are nearest to each face, (n, r, d), and
+        the spread around it, in which each of those people counts once.
+        """
+        strangers = self.cohort.vectors
+        cosines = self.cohort.cosines(faces, to_means, self.means[persons])
         near = highest(cosines, self.around)
-        nearest = pick(cosines, near)
-        rivals = pick(near, highest(nearest, network.RIVALS))
-        centres = self.cohort.vectors[np.minimum(rivals, size - 1)]
-        centres[rivals >= size] = self.means[rivals[rivals >= size] - size]
-        rows, present = self.nearest_views(persons, to_extra)
-        outputs = network.outputs(faces, centres, self.views[rows], present)
-        spreads = spread(nearest)[:, None] + self.spread_of(persons)
-        scores = score(outputs, spreads, quality * self.quality[persons])
-        inside = to_means >= nearest.min(1, keepdims=True)
-        crowd = inside @ self.chances * size / np.maximum((near < size).sum(1), 1)
-        return np.where(real, self.people[persons], -1), np.where(real, scores, -np.inf), crowd
+        cosines = pick(cosines, near)
+        around = spread(cosines)
+        cosines[near >= len(strangers)] = ABSENT
+        best = highest(cosines, network.RIVALS)
+        rivals, cosines = (
+            strangers[np.minimum(pick(near, best), len(strangers) - 1)],
+            pick(cosines, best),
+        )
+        if self.size > persons.shape[1]:
+            others, places = highest(to_means, OTHERS), np.arange(FEW)
+            counts = self.counts[others, None]
+            rows = self.starts[others, None] + places * np.maximum(counts // FEW, 1) % counts
+            views = self.views[rows.reshape(len(faces), -1)]
+            real = (places < counts) & (pick(to_means, others) > ABSENT)[..., None]
+            theirs = np.where(
+                real.reshape(len(faces), -1), (views @ faces[..., None])[..., 0], ABSENT
+            )
+            best = highest(np.hstack([cosines, theirs]), best.shape[1])
+            rivals = pick(np.concatenate([rivals, views], 1), best)
+        return rivals, around
 
     def shortlist(
         self, cosines: Array, count: int, barred: Mapping[int, Collection[int]]
@@ -128,20 +164,9 @@ class Scorer:
             persons.append(self.whose[best])
             real.append(cosines[each, best] > ABSENT)
             cosines[each, persons[-1]] = ABSENT
-            extra = cosines[:, len(self.people) :]
-            extra[self.whose[len(self.people) :] == persons[-1][:, None]] = ABSENT
+            extra = cosines[:, self.size :]
+            extra[self.whose[self.size :] == persons[-1][:, None]] = ABSENT
         return np.stack(persons, 1), np.stack(real, 1)
-
-    def nearest_views(self, persons: Array, to_extra: Array) -> tuple[Array, Array]:
-        """The rows of each person's views that are nearest to the face, and which are real."""
-        counts = self.counts[persons][..., None]
-        places = np.arange(min(counts.max(), network.VIEWS))
-        rows = np.minimum(places, counts - 1)
-        for person in set(persons[counts[..., 0] > network.VIEWS].tolist()):
-            faces, ranks = np.nonzero(persons == person)
-            own = to_extra[faces, self.extra_starts[person] : self.extra_starts[person + 1]]
-            rows[faces, ranks] = highest(own, network.VIEWS)
-        return rows + self.starts[persons][..., None], places < counts
 
     def spread_of(self, persons: Array) -> Array:
         """The spread around each person's mean, worked out when it is first needed."""
@@ -151,12 +176,3 @@ class Scorer:
             cosines[np.arange(len(new)), len(self.cohort.vectors) + np.array(new)] = ABSENT
             self.spreads[new] = spread(np.partition(cosines, -self.around)[:, -self.around :])
         return self.spreads[persons]
-
-
-def sums(rows: Array, counts: Array) -> Array:
-    """The sums of consecutive runs of rows. NumPy's `reduceat` is slow for short runs."""
-    starts, result = np.cumsum(counts) - counts, np.empty((len(counts), rows.shape[1]), rows.dtype)
-    for count in set(counts.tolist()):
-        runs = np.flatnonzero(counts == count)
-        result[runs] = rows[starts[runs, None] + np.arange(count)].sum(1)
-    return result

@@ -1,7 +1,7 @@
 """The protocols that measure grouping. Shares are in percent."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,22 +11,9 @@ from mien.pipeline import Pipeline
 from mien.research.evaluation import datasets
 from mien.research.evaluation.bench import Bench, flat
 from mien.research.evaluation.finding import Figures, percent
+from mien.research.evaluation.metrics import pair_figures
 from mien.research.evaluation.naming import lfw_people, own_people
 from mien.threads import spread
-
-
-def pair_figures(names: Sequence[object], groups: Sequence[int | None]) -> Figures:
-    """Precision and recall over the pairs of faces that share a group."""
-
-    def count(labels: Iterable[object]) -> int:
-        return sum(n * (n - 1) // 2 for n in Counter(labels).values())
-
-    grouped = [(name, number) for name, number in zip(names, groups, strict=True) if number]
-    right, joined = count(grouped), count(number for _, number in grouped)
-    return {
-        "pair precision": 100 * right / max(joined, 1),
-        "pair recall": 100 * right / max(count(names), 1),
-    }
 
 
 def groups_of(bench: Bench, paths: Sequence[Path]) -> Array:

@@ -1,6 +1,7 @@
 """The measures that the protocols report."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -59,3 +60,17 @@ def calibration_error(probabilities: Array, right: Array) -> float:
     """The expected calibration error."""
     share, said, true = calibration_bins(probabilities, right).T
     return float(share @ np.abs(said - true))
+
+
+def pair_figures(names: Sequence[object], groups: Sequence[int | None]) -> dict[str, float]:
+    """Precision and recall in percent, over the pairs of faces that share a group."""
+
+    def count(labels: Iterable[object]) -> int:
+        return sum(n * (n - 1) // 2 for n in Counter(labels).values())
+
+    grouped = [(name, number) for name, number in zip(names, groups, strict=True) if number]
+    right, joined = count(grouped), count(number for _, number in grouped)
+    return {
+        "pair precision": 100 * right / max(joined, 1),
+        "pair recall": 100 * right / max(count(names), 1),
+    }

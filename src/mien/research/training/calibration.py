@@ -29,17 +29,17 @@ from mien.threads import spread
 
 log = logging.getLogger(__name__)
 
-SIZE = 500
-"""The crowd below which the threshold falls no further."""
-
 GALLERY = 400
-EACH_KIND, WEB, COPIES = 550, 1200, 700
-"""The cohort takes so many people of each kind and of the web's, and so many of each copy."""
+EACH_KIND, COPIES = 550, 700
+"""The cohort takes so many people of each of FairFace's kinds, and so many of each copy."""
 
 FEWEST, MOST = 300, 600
-"""A kind gets trials of its own if so many of its people are left, and uses at most so many."""
+"""Such a kind gets trials if so many of its people are left, and uses at most so many."""
 
-MOST_NUMBERS = 1_700_000
+TAKEN = {"web": 2400, "All-Age-Faces": 800}
+"""The cohort takes so many people of these sets."""
+
+MOST_NUMBERS = 1_800_000
 """A cohort of long vectors is thinned to this, to keep it quick and small."""
 
 Painter = Callable[[Array, Array, np.random.Generator], Array]
@@ -54,7 +54,7 @@ PAINTERS: dict[str, Painter] = {
 
 @dataclass(frozen=True)
 class Shot:
-    """A photo of a person, its kind, and whether it is for the cohort or for the trials.
+    """A photo of a person, its kind, and whether it is for the cohort.
 
     With a `copy`, it also serves painted in that way.
     """
@@ -80,31 +80,27 @@ def scanned(pixels: Array, landmarks: Array, rng: np.random.Generator, chance: f
 
 
 def held_out(data: Path) -> list[Shot]:
-    """The faces set aside, with no person both in the cohort and in the trials."""
+    """The faces that are set aside, each person under a number of their own."""
     split, rng = people.split(data), np.random.default_rng(0)
     kinds: dict[str, list[Sequence[Source]]] = defaultdict(list)
-    kinds["web"] = [*split.strangers.values(), *split.validation.values()]
     if photos := people.fairface(data, held_out=True):
         labels = datasets.fairface_kinds(data / "fairface")
-        for path in photos:
-            kinds[labels[path]].append([path])
-    for path in people.all_age(data, held_out=True):
-        age = int(path.stem.partition("A")[2])
-        kinds["Asian children" if age < 13 else "Asian adults"].append([path])
+        for n in rng.permutation(len(photos)):
+            kinds[labels[photos[n]]].append([photos[n]])
+    photos = people.all_age(data, held_out=True)
+    adult = np.array([int(path.stem.partition("A")[2]) > 12 for path in photos])
+    kinds["All-Age-Faces"] = [[photos[n]] for n in np.argsort(adult + rng.random(len(photos)))]
+    kinds["web"] = [*split.strangers.values(), *split.validation.values()]
     kinds["turned"] = [[p.pixels] for p in people.turned_faces(data, held_out=True, largest=112)]
     shots, painters, person = [], list(PAINTERS), 0
     for kind, albums in kinds.items():
-        if kind == "web":
-            taken, end = min(WEB, len(split.strangers)), len(albums)
-        else:
-            albums = [albums[n] for n in rng.permutation(len(albums))]
-            taken = EACH_KIND if len(albums) >= EACH_KIND + FEWEST else len(albums)
-            end = taken + MOST
-        for number, album in enumerate(albums[:end]):
-            person, in_cohort = person + 1, number < taken
-            shots += [Shot(s, person, kind, in_cohort) for s in album[: 1 if in_cohort else None]]
-    for in_cohort, count in ((True, COPIES), (False, MOST)):
-        plain = [n for n, s in enumerate(shots) if s.in_cohort == in_cohort and s.kind != "turned"]
+        enough = len(albums) >= EACH_KIND + FEWEST
+        taken = TAKEN.get(kind, EACH_KIND if enough else len(albums))
+        for number, album in enumerate(albums[: taken + MOST]):
+            person += 1
+            shots += [Shot(s, person, kind, number < taken and not n) for n, s in enumerate(album)]
+    for in_cohort, count, unfit in ((True, COPIES, {"turned"}), (False, MOST, set(TAKEN))):
+        plain = [n for n, s in enumerate(shots) if s.in_cohort == in_cohort and s.kind not in unfit]
         for number, n in enumerate(rng.permutation(plain)[: count * len(painters)]):
             shots[n] = replace(shots[n], copy=painters[number % len(painters)])
     return shots
@@ -168,26 +164,32 @@ def trials(cohort: Cohort, faces: Sample, count: int, rng: np.random.Generator) 
 
 
 def fit(embedder: Embedder, described: Described) -> models.Model:
-    """The model whose threshold holds for a gallery of each kind against strangers of that kind."""
-    rng, vectors = np.random.default_rng(0), described.faces.vectors[described.in_cohort]
-    kept = rng.permutation(len(vectors))[: MOST_NUMBERS // vectors.shape[1]]
-    cohort, others = Cohort(vectors[np.sort(kept)]), ~described.in_cohort
-    kinds = {
-        kind: faces
-        for kind in dict.fromkeys(["web", *described.kinds[others].tolist()])
-        if len(faces := described.faces[others & (described.kinds == kind)]) >= FEWEST // 2
-        or kind == "web"
-    }
-    if (count := len(np.unique(kinds["web"].people))) < 4:
+    """The model whose threshold holds for a gallery of each kind against strangers of that kind.
+
+    No trial meets one of its own people in the cohort. A user's photos come from none of the
+    cohort's sets, so the web's people are all tried, against the cohort without any of them.
+    """
+    rng, everyone = np.random.default_rng(0), described.faces
+    rows = rng.permutation(np.flatnonzero(described.in_cohort))
+    strangers = everyone[np.sort(rows[: MOST_NUMBERS // everyone.vectors.shape[1]])]
+    kinds = {}
+    for kind in dict.fromkeys(["web", *described.kinds[~described.in_cohort].tolist()]):
+        faces = everyone[(described.kinds == kind) & (~described.in_cohort | (kind == "web"))]
+        if kind == "web" and len(faces.people) and np.isin(strangers.people, faces.people).all():
+            faces = faces[faces.people % 2 == 0]  # there is no other set to be the cohort
+        if kind == "web" or len(faces) >= FEWEST // 2:
+            kinds[kind] = faces, Cohort(strangers.vectors[~np.isin(strangers.people, faces.people)])
+    web, rest = kinds["web"]
+    if (count := min(len(np.unique(web.people)), len(rest.vectors))) < 4:
         raise DataError(f"calibration needs more people to be set aside than {count}")
-    results = {kind: trials(cohort, faces, 6, rng) for kind, faces in kinds.items()}
-    alike, strangers = fitting.alike(cohort, kinds["web"], rng), int(others.sum())
-    fitted = fitting.fit(list(results.values()), SIZE, alike, strangers)
+    results = {kind: trials(cohort, faces, 6, rng) for kind, (faces, cohort) in kinds.items()}
+    asked = sum(len(faces) for faces, _ in kinds.values())
+    fitted = fitting.fit(list(results.values()), fitting.alike(rest, web, rng), asked)
     for kind, trial in results.items():
-        named = trial.scores >= fitted.threshold(FALSE_ACCEPT_RATE, trial.crowd)
-        log.info("%s: %.1f%% of strangers named", kind, 100 * named[~trial.known].mean())
-    model, web = models.Model(embedder, cohort, (fitted,)), kinds["web"]
-    looks = fit_track_looks(model, web.vectors, web.people, web.quality)
+        named = trial.scores[~trial.known] >= fitted.threshold(FALSE_ACCEPT_RATE, trial.size)
+        log.info("%s: %.1f%% of strangers named", kind, 100 * named.mean())
+    model = models.Model(embedder, Cohort(strangers.vectors), (fitted,))
+    looks = fit_track_looks(replace(model, cohort=rest), web.vectors, web.people, web.quality)
     return replace(model, calibrations=(replace(fitted, track_looks=looks),))
 
 

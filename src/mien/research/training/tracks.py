@@ -35,7 +35,7 @@ def margins(matcher: Matcher, views: list[View]) -> Array:
     quality = np.array([view.quality for view in views], np.float32)
     found = matcher.scorer(np.array([view.vector for view in views]), quality)
     calibration = matcher.calibrations[0]
-    needed = calibration.threshold(FALSE_ACCEPT_RATE, found.crowd)
+    needed = matcher.threshold(FALSE_ACCEPT_RATE)
     return (found.scores[:, 0] - needed) / calibration.decay
 
 
