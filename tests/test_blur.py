@@ -15,7 +15,7 @@ from mien import blur
 from mien.blurring import hiding, search
 from mien.blurring.painting import paint, without
 from mien.blurring.search import Covers
-from mien.blurring.trails import GAP, HOLD, Trails, steadied
+from mien.blurring.trails import GAP, HOLD, Trails, sightings, steadied
 from mien.faces import intersections
 from mien.media import colours
 from mien.media.images import load, pages
@@ -344,7 +344,7 @@ def test_a_moving_face_is_covered_through_a_long_gap():
 
 
 def test_a_trail_forgets_what_is_past():
-    trails = Trails(GAP, HOLD)
+    trails = Trails()
     for n in range(1000):
         trails.add(
             n / 25, Covers(np.array([[0.0, 0, 50, 50], [n * 99, 99, n * 99 + 9, 108]]), np.ones(2))
@@ -375,6 +375,24 @@ def test_a_video_is_covered_where_the_search_fails(tmp_path, photos, monkeypatch
     (result,) = blur(film(tmp_path / "clip.mp4", frames), tmp_path / "out")
     for n, (frame, still) in enumerate(zip(frames, stills(result.path), strict=True)):
         assert kept(frame, still.picture, face_at(20 + 4 * n)) < 0.1
+
+
+def test_a_face_that_is_lost_stays_covered_until_it_has_gone(photos):
+    def frame(n):
+        image = scene(*[(*photos(5, 1), 20 + n, 50)] * (n < 150))
+        image.paste("white", (0, 0, 20 + n + min(2 * n, 44), 240))  # half of it goes behind this
+        return n / 25, load(np.asarray(image))
+
+    class Blind(search.Finder):
+        def among(self, scales, *arguments, **options):
+            found = super().among(scales, *arguments, **options)
+            return found.where(np.full(len(found.boxes), scales.picture.pixels[0, 40, 0] < 255))
+
+    covers = list(steadied(sightings(map(frame, range(190)), Blind())))
+    for n in range(150):
+        paint(copy := frame(n)[1].image, covers[n], NOBODY, "soft")
+        assert kept(frame(n)[1], copy, face_at(20 + n) + np.array([36, 0, 0, 0])) < 0.1, n
+    assert not any(len(each.boxes) for each in covers[170:])
 
 
 def test_a_face_in_a_single_frame(tmp_path, photos):

@@ -7,17 +7,25 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
+from PIL import Image
 
+from mien.blurring.lingering import Lingering
 from mien.blurring.search import LIKELY, Covers, Finder
 from mien.faces import Array, box_centres, box_sides, boxes_around, iou
 from mien.media.pictures import Picture
 from mien.tracking.changes import Scene
 
 INTERVAL = 0.4
-"""Seconds between full searches. Each frame between them gets a glance."""
+"""Seconds between full searches."""
+
+BLINK, SUDDEN = 0.1, 32
+"""A frame gets a glance after so many seconds, or if any 8x8 pixels changed by so many levels."""
 
 GAP, HOLD = 2.0, 0.6
 """Seconds that are bridged between a likely face's sightings, and added at both ends."""
+
+ESTABLISHED = 3.0
+"""A trail whose sightings' squared confidences sum to less than this has only a share of those."""
 
 SPREAD, WIDEST = 1.2, 1.6
 """How fast a cover grows with the seconds from the nearest sighting, and to what factor."""
@@ -40,6 +48,17 @@ class Trail:
 
     times: list[float] = field(default_factory=list)
     rows: list[Array] = field(default_factory=list)
+    weight: float = 0.0
+
+    @property
+    def gap(self) -> float:
+        """The longest that it waits for a sighting, which is at least until a full search."""
+        return max(GAP * min(self.weight / ESTABLISHED, 1), 1.5 * INTERVAL)
+
+    @property
+    def hold(self) -> float:
+        """How long it is covered beyond its ends, which is at least halfway to a full search."""
+        return max(HOLD * min(self.weight / ESTABLISHED, 1), INTERVAL / 2)
 
     def at(self, time: float) -> tuple[Array, float]:
         """The row for a moment, and the seconds from there to the nearest sighting."""
@@ -66,17 +85,15 @@ class Trail:
 
 @dataclass
 class Trails:
-    """Sightings linked over gaps of up to `gap` seconds, and held for `hold` at both ends."""
+    """Sightings, linked from frame to frame."""
 
-    gap: float
-    hold: float
     trails: list[Trail] = field(default_factory=list)
 
     def add(self, time: float, found: Covers) -> None:
         """Give each sighting in a later frame to the nearest trail, or start one."""
         if not len(found.boxes):
             return
-        live = [trail for trail in self.trails if time - trail.times[-1] <= self.gap]
+        live = [trail for trail in self.trails if time - trail.times[-1] <= trail.gap]
         last = np.array([trail.rows[-1][:4] for trail in live]).reshape(-1, 4)
         ages = np.array([time - trail.times[-1] for trail in live])
         onward = last + np.tile(np.reshape([trail.shift(time) for trail in live], (-1, 2)), 2)
@@ -93,14 +110,15 @@ class Trails:
             trail = live[owners[n]] if n in owners else self.trails[-1]
             trail.times.append(time)
             trail.rows.append(row)
+            trail.weight += row[4] ** 2
 
     def at(self, time: float) -> Covers:
         """The covers of a frame. What only earlier frames needed is forgotten."""
-        self.trails = [trail for trail in self.trails if time - trail.times[-1] <= self.hold]
+        self.trails = [trail for trail in self.trails if time - trail.times[-1] <= trail.hold]
         for trail in self.trails:
-            old = max(bisect_left(trail.times, time - self.hold - PACE) - 1, 0)
+            old = max(bisect_left(trail.times, min(time, trail.times[-1]) - PACE) - 1, 0)
             del trail.times[:old], trail.rows[:old]
-        shown = [trail.at(time) for trail in self.trails if trail.times[0] - time <= self.hold]
+        shown = [trail.at(time) for trail in self.trails if trail.times[0] - time <= trail.hold]
         rows = np.array([row for row, _ in shown]).reshape(-1, 5)
         factors = np.array([min(1 + SPREAD * away, WIDEST) for _, away in shown])
         return Covers(grown(rows[:, :4], factors[:, None]), rows[:, 4])
@@ -109,23 +127,33 @@ class Trails:
 def sightings(
     frames: Iterable[tuple[float, Picture]], finder: Finder
 ) -> Iterator[tuple[float, Covers]]:
-    """What each frame shows. It is searched fully now and then, and after every cut."""
-    scene, searched = Scene(1), -math.inf
-    for index, (time, picture) in enumerate(frames):
-        if scene.is_cut(np.asarray(picture.pixels)) or time - searched >= INTERVAL:
-            searched = time
-            yield time, finder(picture)
+    """What each frame shows. It is searched fully now and then, and after every cut.
+
+    A frame that has hardly changed since the last look may be left to the trails.
+    """
+    scene, searched, looked, is_mirrored = Scene(1), -math.inf, -math.inf, False
+    last, lingering = np.empty((0, 0), np.int16), Lingering()
+    for time, picture in frames:
+        pixels = np.asarray(picture.pixels)
+        green = Image.fromarray(pixels[..., 1])
+        blocks = np.asarray(green.reduce(8), np.int16)
+        if scene.is_cut(pixels) or time - searched >= INTERVAL:
+            searched, found = time, finder(picture)
+        elif time - looked >= BLINK or np.abs(blocks - last).max() >= SUDDEN:
+            found = finder.glance(picture, is_mirrored := not is_mirrored)
         else:
-            yield time, finder.glance(picture, is_mirrored=index % 2 == 1)
+            yield time, Covers.joined([])
+            continue
+        looked, last = time, blocks
+        yield time, lingering(green, time, found)
 
 
 def steadied(found: Iterable[tuple[float, Covers]]) -> Iterator[Covers]:
     """Each frame's covers, from the sightings of the seconds before and after it.
 
-    Doubtful sightings have trails of their own, so that none draws a cover away from a face. They
-    last only from one full search to the next.
+    Doubtful sightings have trails of their own, so that none draws a cover away from a face.
     """
-    likely, doubtful = Trails(GAP, HOLD), Trails(1.5 * INTERVAL, 0.6 * INTERVAL)
+    likely, doubtful = Trails(), Trails()
     waiting: deque[float] = deque()
 
     def earliest() -> Covers:
