@@ -228,6 +228,17 @@ def test_a_drive_out_of_reach_is_no_deletion(library, album, tmp_path, photos, m
     assert report.errors or "missing" in report.notes[0]
 
 
+def test_files_named_one_by_one(album, tmp_path):
+    with mien.Gallery(tmp_path / "g") as gallery:
+        assert gallery.scan(sorted(album.iterdir())).read == 15
+        (album / "ada1.jpg").unlink()
+        first, second = gallery.scan(), gallery.scan()
+        assert (first.dropped, first.errors, second.unchanged, second.errors) == (1, {}, 14, {})
+        name_group_of(gallery, "cy1", "Cy")
+        gallery.export(tmp_path / "out")
+        assert (tmp_path / "out" / "cy1.jpg.xmp").is_file()
+
+
 def test_groups_keep_their_numbers_and_their_strays_stay_out(library, album, photos):
     stray = face_in(library, "ada5").id
     library.leave_out(stray)

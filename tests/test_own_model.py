@@ -54,3 +54,13 @@ def test_compare_cluster_and_scan_take_the_gallerys_model(cli, own_model, photos
         assert mien.group(vectors, model=gallery.model) == [None]
         with pytest.raises(ValueError, match="128"):
             mien.group(vectors)
+
+
+def test_a_lost_model_keeps_nobody_from_being_forgotten(own_model, album, tmp_path):
+    with mien.Gallery(tmp_path / "g", features=own_model) as gallery:
+        gallery.scan(album)
+        gallery.enroll("Cy", album / "cy1.jpg")
+    own_model.unlink()
+    with mien.Gallery(tmp_path / "g") as gallery:
+        gallery.forget("Cy")
+        assert (gallery.people(), gallery.totals().faces) == ({}, 12)

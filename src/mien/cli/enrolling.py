@@ -99,18 +99,15 @@ def albums_in(
 @command()
 @options.paths
 @option("--name", metavar="NAME", help="Whose photos these all are.")
-@options.gallery
+@options.chosen
 @options.pick
-@options.features
 @options.search
 @options.output
 def enroll(
     paths: Sequence[str],
     name: str | None,
-    gallery: Path | None,
+    chosen: options.Chosen,
     pick: Pick | None,
-    features: str | None,
-    input_range: tuple[float, float] | None,
     as_json: bool,
     as_csv: bool,
     draw: Path | None,
@@ -130,7 +127,7 @@ def enroll(
     counts: Counter[str] = Counter()
     taken: list[Result] = []
     with output, ExitStack() as stack:
-        known = stack.enter_context(Gallery(gallery, features=features, input_range=input_range))
+        known = stack.enter_context(chosen.open())
         skipped, ledgers = Skipped(), {}
         if name is None:
             for path in (path for path in paths if Path(path, LEDGER).is_file()):
@@ -177,18 +174,15 @@ def enroll(
 
 @command()
 @argument("folder", required=False)
-@options.gallery
+@options.chosen
 @options.pick
-@options.features
 @options.upright_search
 @options.formats
 @options.threads
 def calibrate(
     folder: str | None,
-    gallery: Path | None,
+    chosen: options.Chosen,
     pick: Pick | None,
-    features: str | None,
-    input_range: tuple[float, float] | None,
     as_json: bool,
     as_csv: bool,
     **search: Unpack[Search],
@@ -204,7 +198,7 @@ def calibrate(
     output = Output(as_json, as_csv, ["strangers", "faces", "strangers_named", "enrolled_missed"])
     with (
         output,
-        Gallery(gallery, features=features, input_range=input_range) as known,
+        chosen.open() as known,
     ):
         report = known.calibrate(folder, pick=pick, **search)
         for path, reason in report.left_out.items():

@@ -13,7 +13,6 @@ from mien.cli.output import Output, progress, tell
 from mien.features.crops import FINE
 from mien.gallery import groups, sheet
 from mien.gallery.crop_folders import CropFolders
-from mien.gallery.gallery import Gallery
 from mien.matching.calibration import check_rate
 
 
@@ -33,17 +32,14 @@ def print_groups(found: list[groups.Group]) -> None:
     type=options.FOLDER,
     help="Write a folder of crops for each group, and index.html.",
 )
-@options.gallery
+@options.chosen
 @options.rate
-@options.features
 @run_options
 def cluster(
     run: Run,
     out: Path | None,
-    gallery: Path | None,
+    chosen: options.Chosen,
     rate: float,
-    features: str | None,
-    input_range: tuple[float, float] | None,
 ) -> None:
     """Group the faces in photos by person, and name the groups that the gallery knows.
 
@@ -54,8 +50,8 @@ def cluster(
         raise BadParameter("it is the folder of your photos; name another", param_hint="--out")
     own = out / ".mien-resume" if out and not run.resume else None
     run = replace(run, resume=own or run.resume)
-    with Gallery(gallery, features=features, input_range=input_range) as known:
-        recognizer = known.recognizer() if gallery or known.exists else None
+    with chosen.open() as known:
+        recognizer = known.recognizer() if chosen.gallery or known.exists else None
         (model := known.model).require_calibration()
         pipeline = run.pipeline(model.embedder, FINE if out else None)
         output = run.output("group", *(NAMING if recognizer else ()))

@@ -16,7 +16,7 @@ from mien.gallery.gallery import Gallery
 from mien.localization.locator import Search
 from mien.records import LIBRARY
 
-chosen = options.together(
+which = options.together(
     option(
         "--group", metavar="G", type=int, multiple=True, help="A group, as `groups` numbers it."
     ),
@@ -33,17 +33,14 @@ def counted(count: int, what: str) -> str:
 
 @command()
 @argument("paths", metavar="[PATH]...", nargs=-1)
-@options.gallery
-@options.features
+@options.chosen
 @options.search
 @options.formats
 @options.threads
 @options.scheduler
 def scan(
     paths: Sequence[str],
-    gallery: Path | None,
-    features: str | None,
-    input_range: tuple[float, float] | None,
+    chosen: options.Chosen,
     as_json: bool,
     as_csv: bool,
     scheduler: str | None,
@@ -56,7 +53,7 @@ def scan(
     """
     with (
         Output(as_json, as_csv, ["read", "unchanged", "moved", "dropped", "faces"]) as output,
-        Gallery(gallery, features=features, input_range=input_range) as known,
+        chosen.open() as known,
     ):
         with stages() as progress:
             report = known.scan(
@@ -84,7 +81,7 @@ def groups(gallery: Path | None, as_json: bool, as_csv: bool) -> None:
 
 @command()
 @argument("name")
-@chosen
+@which
 @option("--not", "reject", is_flag=True, help="Say that these are not that person.")
 @options.gallery
 def label(
@@ -97,7 +94,7 @@ def label(
 
 
 @command()
-@chosen
+@which
 @options.gallery
 def ignore(group: Sequence[int], face: Sequence[int], gallery: Path | None) -> None:
     """Leave out groups and faces that are no face, or nobody of interest."""

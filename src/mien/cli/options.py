@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -153,6 +153,22 @@ collection = together(
     ),
     scheduler,
 )
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """The gallery and the model that a command was given."""
+
+    gallery: Path | None
+    features: str | None
+    input_range: tuple[float, float] | None
+
+    def open(self) -> Gallery:
+        """That gallery, with that model."""
+        return Gallery(self.gallery, features=self.features, input_range=self.input_range)
+
+
+chosen = bundle("chosen", Chosen, gallery, features)
 
 
 def gallery_if_any(path: Path | None) -> Gallery | None:

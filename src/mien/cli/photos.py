@@ -87,8 +87,7 @@ def identify(run: Run, gallery: Path | None, rate: float, people: Sequence[str],
 @argument("second", metavar="PHOTO")
 @options.pick
 @options.rate
-@options.gallery
-@options.features
+@options.chosen
 @options.search
 @options.output
 def compare(
@@ -96,9 +95,7 @@ def compare(
     second: str,
     pick: Pick | None,
     rate: float,
-    gallery: Path | None,
-    features: str | None,
-    input_range: tuple[float, float] | None,
+    chosen: options.Chosen,
     as_json: bool,
     as_csv: bool,
     draw: Path | None,
@@ -111,9 +108,9 @@ def compare(
     from mien import comparison
 
     model = None
-    if gallery or features or input_range:
-        with Gallery(gallery, features=features, input_range=input_range) as known:
-            model = known.recognizer().model if gallery else known.model
+    if chosen.gallery or chosen.features or chosen.input_range:
+        with chosen.open() as known:
+            model = known.recognizer().model if chosen.gallery else known.model
     with Output(as_json, as_csv, ["first", "second", "same", "probability"]) as output:
         answer = comparison.compare(
             first, second, pick=pick, false_accept_rate=rate, model=model, **search

@@ -2,16 +2,15 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import takewhile
+from itertools import groupby, takewhile
 from pathlib import PurePath
 
 from mien.errors import ImageError
 from mien.gallery.reading import digest_of
 from mien.localization.locator import Locator
 from mien.media import folders
-from mien.media.outputs import is_within
 from mien.store import photos
 from mien.store.database import Database
 from mien.threads import spread
@@ -44,6 +43,15 @@ def device_of(path: str) -> str:
     return ""
 
 
+def is_under(path: str, roots: Container[str]) -> bool:
+    """Whether a path is one of any number of roots, or lies in one."""
+    while path not in roots:
+        if (above := os.path.dirname(path)) == path:
+            return False
+        path = above
+    return True
+
+
 def has_vanished(path: str) -> bool:
     """Whether there is surely no file at a path."""
     try:
@@ -55,12 +63,12 @@ def has_vanished(path: str) -> bool:
 
 @dataclass
 class Changes:
-    """The files to read, by the folder whose search they get; the photos that have only `moved` or
+    """The files to read, by the search that they get; the photos that have only `moved` or
     been touched; those that have `vanished` from anywhere, and those of them that were `deleted`.
     """
 
     unchanged: int = 0
-    to_read: dict[str, list[folders.File]] = field(default_factory=lambda: defaultdict(list))
+    to_read: dict[Locator, list[folders.File]] = field(default_factory=lambda: defaultdict(list))
     moved: dict[int, tuple[photos.File, Size]] = field(default_factory=dict)
     vanished: list[int] = field(default_factory=list)
     deleted: list[int] = field(default_factory=list)
@@ -74,20 +82,21 @@ def changes_under(db: Database, roots: Mapping[str, Locator]) -> Changes:
         with db.reading():
             known = photos.stamps(db)
     changes, seen, differing = Changes(), set(), []
-    for root in sorted(roots, reverse=True):  # a folder within another keeps its own search
-        search = search_stamp(roots[root])
-        for file in folders.files_in([root], changes.skipped):
+    inner_first = sorted(roots, key=lambda root: -root.count(os.sep))  # each keeps its own search
+    for locator, alike in groupby(inner_first, roots.__getitem__):
+        search = search_stamp(locator)
+        for file in folders.files_in(alike, changes.skipped):
             if file.path not in seen:
                 seen.add(file.path)
                 if (entry := known.get(file.path)) and entry[1] == stamp_of(file, search):
                     changes.unchanged += 1
                 else:
-                    differing.append((root, file, stamp_of(file, search)))
+                    differing.append((locator, file, stamp_of(file, search)))
     is_new = any(file.path not in known for _, file, _ in differing)
     vanished = {
         path: photo
         for path, (photo, _) in known.items()
-        if path not in seen and (is_new or is_within(path, roots)) and has_vanished(path)
+        if path not in seen and (is_new or is_under(path, roots)) and has_vanished(path)
     }
     stored = {}
     if ids := [*vanished.values(), *(known[f.path][0] for _, f, _ in differing if f.path in known)]:
@@ -97,7 +106,7 @@ def changes_under(db: Database, roots: Mapping[str, Locator]) -> Changes:
     vanished = {path: photo for path, photo in vanished.items() if photo not in changes.moved}
     changes.vanished = list(vanished.values())
     inside = {
-        stored[n][0]: n for path, n in vanished.items() if n in stored and is_within(path, roots)
+        stored[n][0]: n for path, n in vanished.items() if n in stored and is_under(path, roots)
     }
     if inside:
         with db.reading():
@@ -108,7 +117,7 @@ def changes_under(db: Database, roots: Mapping[str, Locator]) -> Changes:
 
 def follow(
     changes: Changes,
-    differing: list[tuple[str, folders.File, str]],
+    differing: list[tuple[Locator, folders.File, str]],
     stored: Mapping[int, tuple[photos.File, Size]],
 ) -> None:
     """Know files again by their hashes, and leave the others to be read.
@@ -127,7 +136,7 @@ def follow(
 
     files = [file for _, file, _ in differing]
     digests = spread(digest, files) if lengths else [None] * len(files)
-    for (root, file, wanted), content in zip(differing, digests, strict=True):
+    for (locator, file, wanted), content in zip(differing, digests, strict=True):
         if twins := by_digest.get(content or ""):
             nearest = max(twins, key=lambda n: shared_ending(stored[n][0].path, file.path))
             twins.remove(nearest)
@@ -137,7 +146,7 @@ def follow(
             changes.moved[nearest] = now, size
             if stamp == wanted:
                 continue
-        changes.to_read[root].append(file)
+        changes.to_read[locator].append(file)
 
 
 def shared_ending(first: str, second: str) -> int:
@@ -153,12 +162,14 @@ def deleted(
     skipped: folders.Skipped,
 ) -> Iterable[int]:
     """The vanished photos that are not merely out of reach. `devices` are the drives still seen."""
+    for file in vanished:  # one that was named by itself is no folder out of reach
+        skipped.unreachable.pop(file.path, None)
     for root in roots:
         is_bare = root not in skipped.unreachable and os.path.isdir(root) and not os.listdir(root)
-        if is_bare and any(is_within(file.path, [root]) for file in vanished):
+        if is_bare and any(is_under(file.path, [root]) for file in vanished):
             skipped.unreachable[root] = "the folder is empty, like the place of a missing drive"
     for file, photo in vanished.items():
-        if is_within(file.path, skipped.unreachable):
+        if is_under(file.path, skipped.unreachable):
             continue
         above = next(place for place in PurePath(file.path).parents if os.path.lexists(place))
         if not os.path.exists(above):

@@ -3,6 +3,7 @@
 import os
 import shutil
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
@@ -34,7 +35,7 @@ def export(index: Index, out: Path | None, progress: Progress, *, guesses: bool)
     db, report = index.db, ExportReport()
     guessing.refresh(index)
     with db.reading():
-        ids, roots = list(search.matching(db, [], [], [])), list(photos.folders(db))
+        ids, tops = list(search.matching(db, [], [], [])), tops_of(photos.folders(db))
     for start in range(0, len(ids), CHUNK):
         progress("exporting", start, len(ids))
         with db.writing(brief=True):  # first, so that no kill leaves a tag that is taken for news
@@ -49,7 +50,7 @@ def export(index: Index, out: Path | None, progress: Progress, *, guesses: bool)
         restamped = {}
         for photo in found:
             sidecar = (
-                Path(f"{photo.path}.xmp") if out is None else place_under(out, photo.path, roots)
+                Path(f"{photo.path}.xmp") if out is None else place_under(out, photo.path, tops)
             )
             if not ((faces := tagged(photo, guesses=guesses)) or sidecar.exists()):
                 continue
@@ -76,12 +77,21 @@ def tagged(photo: search.Photo, *, guesses: bool) -> list[Face]:
     ]
 
 
-def place_under(out: Path, path: str, roots: list[str]) -> Path:
-    """A sidecar's place in a folder that mirrors the one that holds all that was scanned."""
+def tops_of(roots: Iterable[str]) -> dict[str, str]:
+    """For each drive, the folder that holds all that was scanned on it."""
+    tops: dict[str, str] = {}
+    for root in roots:
+        folder = os.path.dirname(root) if os.path.isfile(root) else root
+        drive = PurePath(root).anchor
+        tops[drive] = os.path.commonpath([folder, tops.get(drive, folder)])
+    return tops
+
+
+def place_under(out: Path, path: str, tops: dict[str, str]) -> Path:
+    """A sidecar's place in a folder that mirrors the scanned ones."""
     drive = PurePath(path).anchor
-    near = [root for root in roots if PurePath(root).anchor == drive]
-    top = os.path.commonpath([os.path.dirname(path), *near])
-    apart = "".join(filter(str.isalnum, drive)) if len(near) < len(roots) else ""
+    top = os.path.commonpath([os.path.dirname(path), tops.get(drive, path)])
+    apart = "".join(filter(str.isalnum, drive)) if len(tops) > 1 else ""
     return out / apart / f"{os.path.relpath(path, top)}.xmp"
 
 

@@ -1,21 +1,27 @@
 """Keep the stored guesses in step with the labels, matching only the faces that may change."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from mien.faces import Array
 from mien.gallery.index import Index, Snapshot
 from mien.matching.calibration import FALSE_ACCEPT_RATE
+from mien.matching.matcher import thinned
 from mien.models import load_model
 from mien.store import guesses
 
 CHUNK = 4096
+
 WORTH_KEEPING = 0.02
 """A guess of less probability is not stored."""
 
 GROWTH = 1.25
 """A larger gallery asks for more, so unsure guesses are made again when it has grown this much."""
+
+BARREN = 256
+"""The search around a changed view ends when so many faces in a row are not its person's."""
 
 Row = tuple[int, int, bool, float, float]
 
@@ -23,6 +29,14 @@ Row = tuple[int, int, bool, float, float]
 def basis_of(index: Index) -> list[object]:
     """What, besides the labels, decides every guess."""
     return [load_model(**index.embedder().settings).key, index.db.setting("fit")]
+
+
+def nearest_cosines(vectors: Array, views: Array) -> Array:
+    """Each vector's cosine with the nearest of some views."""
+    nearness, step = np.empty(len(vectors), np.float32), max(2**18 // len(views), 256)
+    for start in range(0, len(vectors), step):
+        nearness[start : start + step] = (views @ vectors[start : start + step].T).max(0)
+    return nearness
 
 
 def refresh(index: Index) -> None:
@@ -33,76 +47,99 @@ def refresh(index: Index) -> None:
             stale, made = guesses.stale(db), db.setting("guessed") or {}
             if not guesses.any_photos(db) or (not stale.last and made.get("by") == basis_of(index)):
                 return
-        snapshot = index.snapshot()
+        work = Guessing(index, snapshot := index.snapshot())
         with db.reading():
-            basis = basis_of(index)
-        count = len(snapshot.names)
-        is_whole = made.get("by") != basis
+            basis, count = basis_of(index), len(snapshot.names)
+        is_whole = made.get("by") != basis or not (
+            len(snapshot.faces) and snapshot.model.calibrated
+        )
         is_resized = is_whole or not made["people"] / GROWTH <= count <= made["people"] * GROWTH
-        asked, rows = None, []
-        if len(snapshot.faces) and snapshot.model.calibrated:
-            with db.reading():
-                changed = guesses.open_faces(db).tolist() if is_whole else stale.faces
-            others = [] if is_whole else affected(index, snapshot, stale, everyone=is_resized)
-            with db.reading():
-                faces, pictures = guesses.with_neighbours(db, changed, others)
-            rows = list(matched(index, snapshot, faces, pictures))
-            asked = None if is_whole else faces
+        work.everything() if is_whole else work.after(stale, everyone=is_resized)
 
         def save() -> None:
-            if guesses.save(db, stale, asked, rows):
+            rows = [row for row in work.rows.values() if row]
+            if guesses.save(db, stale, None if is_whole else list(work.rows), rows):
                 db.set("guessed", {"by": basis, "people": count if is_resized else made["people"]})
 
         db.cache(save)
 
 
-def affected(
-    index: Index, snapshot: Snapshot, stale: guesses.Stale, *, everyone: bool
-) -> list[int]:
-    """The faces near a new view or near a person who lost one, and those whose guess is upset.
+@dataclass
+class Guessing:
+    """The faces matched so far against a snapshot, each with its guess or None."""
 
-    With `everyone`, those include the unsure guesses for any person.
-    """
-    db, matcher = index.db, snapshot.recognizer.matcher
-    new = np.isin(snapshot.faces, stale.faces) | np.isin(snapshot.owners, stale.losers)
-    if not (new.any() or stale.losers or everyone):
-        return []
-    gainers = list(snapshot.names) if everyone else np.unique(snapshot.owners[new]).tolist()
-    with db.reading():
-        found = guesses.in_doubt(db, stale.losers, gainers, matcher.threshold(FALSE_ACCEPT_RATE))
-        if not new.any():
-            return found
-        faces = guesses.open_faces(db)
-    kept = index.vectors(snapshot.model.embedder)
-    rows = kept.keep(faces)
-    near = matcher.contenders(kept.vectors[: kept.count], snapshot.views[new])
-    return found + faces[near[rows]].tolist()
+    index: Index
+    snapshot: Snapshot
+    rows: dict[int, Row | None] = field(default_factory=dict)
 
+    def everything(self) -> None:
+        """Match every face, if there is anybody to name."""
+        if len(self.snapshot.faces) and self.snapshot.model.calibrated:
+            with self.index.db.reading():
+                found = guesses.open_pictures(self.index.db)
+            self.match(*found)
 
-def matched(index: Index, snapshot: Snapshot, faces: Array, pictures: Array) -> Iterator[Row]:
-    """The guesses for some faces, a few whole pictures at a time."""
-    order = np.argsort(pictures, kind="stable")
-    faces, pictures = faces[order], pictures[order]
-    starts = np.unique(np.searchsorted(pictures, pictures[CHUNK::CHUNK]))
-    for part, photos in zip(np.split(faces, starts), np.split(pictures, starts), strict=True):
-        vectors, quality = index.vectors(snapshot.model.embedder).take(part)
-        with index.db.reading():
-            barred = guesses.barred(index.db, part)
-        found = snapshot.recognizer.matcher.match(
-            vectors,
-            FALSE_ACCEPT_RATE,
-            quality,
-            photos=photos,
-            barred={n: barred[face] for n, face in enumerate(part.tolist()) if face in barred},
-        )
-        kept = (found.people[:, 0] >= 0) & (
-            found.accepted | (found.probabilities[:, 0] >= WORTH_KEEPING)
-        )
-        columns = (
-            part,
-            found.people[:, 0],
-            found.accepted,
-            found.scores[:, 0],
-            found.probabilities[:, 0],
-        )
-        yield from zip(*(column[kept].tolist() for column in columns), strict=True)
+    def after(self, stale: guesses.Stale, *, everyone: bool) -> None:
+        """Match the faces that some changes reach; with `everyone`, every unsure guess too."""
+        db, snapshot = self.index.db, self.snapshot
+        new = np.isin(snapshot.faces, stale.faces)
+        gainers = np.unique(snapshot.owners if everyone else snapshot.owners[new]).tolist()
+        least = snapshot.recognizer.matcher.threshold(FALSE_ACCEPT_RATE)
+        with db.reading():
+            upset = gainers or stale.losers
+            others = guesses.in_doubt(db, stale.losers, gainers, least) if upset else []
+        self.match_around(stale.faces, others)
+        if (changed := new | np.isin(snapshot.owners, stale.losers)).any():
+            self.search(np.unique(snapshot.owners[changed]).tolist(), snapshot.views[changed])
+
+    def search(self, people: list[int], views: Array) -> None:
+        """Match the faces near some people's views, nearest first, for as long as any is theirs."""
+        db, kept = self.index.db, self.index.vectors(self.snapshot.model.embedder)
+        with db.reading():
+            faces = guesses.open_faces(db)
+            if len(people) == 1:  # a view of theirs cannot upset these
+                faces = np.setdiff1d(faces, guesses.surely(db, people[0]), assume_unique=True)
+        rows = kept.keep(faces)
+        nearness = nearest_cosines(
+            kept.vectors[: kept.count], thinned(views) if len(people) == 1 else views
+        )[rows]
+        theirs, order = {(person, True) for person in people}, np.argsort(-nearness)
+        for start in range(0, len(faces), BARREN):
+            self.match_around([], part := faces[order[start : start + BARREN]].tolist())
+            if not any((row := self.rows.get(face)) and row[1:3] in theirs for face in part):
+                return
+
+    def match_around(self, changed: list[int], others: Iterable[int]) -> None:
+        """Match faces with those beside them in their pictures, unless that is done."""
+        with self.index.db.reading():
+            waiting = (face for face in others if face not in self.rows)
+            found = guesses.with_neighbours(self.index.db, changed, waiting)
+        self.match(*found)
+
+    def match(self, faces: Array, pictures: Array) -> None:
+        """Match some faces, a few whole pictures at a time."""
+        db, order = self.index.db, np.argsort(pictures, kind="stable")
+        faces, pictures = faces[order], pictures[order]
+        starts = np.unique(np.searchsorted(pictures, pictures[CHUNK::CHUNK]))
+        for part, photos in zip(np.split(faces, starts), np.split(pictures, starts), strict=True):
+            vectors, quality = self.index.vectors(self.snapshot.model.embedder).take(part)
+            with db.reading():
+                barred, ids = guesses.barred(db, part), part.tolist()
+            found = self.snapshot.recognizer.matcher.match(
+                vectors,
+                FALSE_ACCEPT_RATE,
+                quality,
+                photos=photos,
+                barred={n: barred[face] for n, face in enumerate(ids) if face in barred},
+            )
+            columns = (
+                found.people[:, 0],
+                found.accepted,
+                found.scores[:, 0],
+                found.probabilities[:, 0],
+            )
+            for face, person, named, score, chance in zip(
+                ids, *(column.tolist() for column in columns), strict=True
+            ):
+                is_kept = person >= 0 and (named or chance >= WORTH_KEEPING)
+                self.rows[face] = (face, person, named, score, chance) if is_kept else None

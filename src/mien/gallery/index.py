@@ -7,6 +7,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from mien.errors import GalleryError
 from mien.faces import Array
 from mien.features.embedders import Choice, Embedder, choose
 from mien.gallery import strangers
@@ -75,6 +76,8 @@ class Index:
 
     def save_embedder(self, embedder: Embedder) -> None:
         """Make an embedder the gallery's, within a write."""
+        if self.db.setting("resume"):
+            raise GalleryError(f"{self.db.path} is a resume file, not a gallery")
         if (before := self.db.setting("embedder")) != embedder.key or self.features:
             self.db.set("features", embedder.settings)
         if before != embedder.key:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mien.errors import GalleryError, NotFoundError, OptionError
+from mien.errors import GalleryError, ModelError, NotFoundError, OptionError
 from mien.faces import Box
 from mien.features.crops import THUMBNAIL
 from mien.gallery import guessing, strangers
@@ -219,6 +219,10 @@ def forget(index: Index, name: str) -> None:
 
 def others_of(index: Index, person: int) -> tuple[list[int], list[int]]:
     """Bring the guesses up to date, and give the strangers and ignored faces that are a person."""
+    try:
+        index.embedder()
+    except ModelError:  # the user's model is gone, which must not keep anybody from being forgotten
+        index = Index(index.db, "embedding", None)
     guessing.refresh(index)
     snapshot = index.snapshot()
     theirs = strangers.same_as(snapshot.model, snapshot.strangers, snapshot.views_of(person))

@@ -13,11 +13,10 @@ from mien.errors import GalleryError
 from mien.features.crops import THUMBNAIL
 from mien.features.embedders import Embedder
 from mien.gallery import filing, guessing, labelling
-from mien.gallery.changes import Changes, changes_under, device_of, search_stamp, stamp_of
+from mien.gallery.changes import Changes, changes_under, device_of, is_under, search_stamp, stamp_of
 from mien.gallery.index import Index
 from mien.gallery.reading import Read, Reading
 from mien.localization.locator import Locator
-from mien.media.outputs import is_within
 from mien.pipeline import Pipeline
 from mien.store import labels, photos
 
@@ -63,7 +62,7 @@ class Scan:
         if not (db.exists() or set(roots) - set(report.errors)):
             return report
         self.begin(roots, changes, embedder)
-        self.read(roots, changes, embedder)
+        self.read(changes, embedder)
         self.finish(changes)
         guessing.refresh(self.index)
         self.group()
@@ -82,14 +81,14 @@ class Scan:
         with db.writing(create=True, brief=not changes.to_read):
             self.index.save_embedder(embedder)
             earlier = photos.folders(db)
-            inner = {path: None for path in earlier if path not in roots and is_within(path, roots)}
             reached = {path: each.search for path, each in roots.items() if os.path.exists(path)}
+            inner = {path: None for path in earlier.keys() - roots if is_under(path, reached)}
             changed = {path: each for path, each in reached.items() if earlier.get(path) != each}
             photos.set_folders(db, {**inner, **changed})
             photos.move(db, changes.moved)
         self.report.unchanged, self.report.moved = changes.unchanged, len(changes.moved)
 
-    def read(self, roots: Mapping[str, Locator], changes: Changes, embedder: Embedder) -> None:
+    def read(self, changes: Changes, embedder: Embedder) -> None:
         """Read the new and changed files, and store them a moment's worth at a time."""
         db, done = self.index.db, 0
         if not (total := sum(map(len, changes.to_read.values()))):
@@ -100,10 +99,10 @@ class Scan:
             earlier = [found[0] for path in paths if (found := photos.find(db, path))]
             compared = photos.shown_faces(db, earlier + lost.ids)
         self.index.vectors(embedder).read(compared)  # so that a new model has described them
-        for root, files in changes.to_read.items():
-            work = Read(Pipeline(roots[root], embedder, THUMBNAIL))
+        for locator, files in changes.to_read.items():
+            work = Read(Pipeline(locator, embedder, THUMBNAIL))
             waiting: list[Reading] = []
-            saved, search = time.monotonic(), search_stamp(roots[root])
+            saved, search = time.monotonic(), search_stamp(locator)
             try:
                 for reading in run(work, files, self.scheduler, processes=self.processes):
                     waiting.append(reading)
@@ -139,8 +138,8 @@ class Scan:
     def finish(self, changes: Changes) -> None:
         """Drop the photos that were deleted, and the folders that have moved away."""
         db = self.index.db
-        if changes.deleted or changes.moved:
-            with db.writing():
+        if changes.deleted or changes.moved or self.report.errors:
+            with db.writing(brief=not changes.deleted):
                 photos.retire(db, changes.deleted)
                 left = [path for path in photos.folders(db) if not os.path.exists(path)]
                 photos.set_folders(db, {p: None for p in left if not photos.any_under(db, p)})

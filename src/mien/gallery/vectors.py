@@ -8,6 +8,7 @@ import numpy as np
 from mien.errors import ImageError
 from mien.faces import Array
 from mien.features.embedders import Embedder
+from mien.models import load_model
 from mien.pipeline import Pipeline
 from mien.store import faces as stored
 from mien.store.database import Database
@@ -33,14 +34,16 @@ class Vectors:
 
     def __init__(self, db: Database, embedder: Embedder) -> None:
         self.db, self.embedder, self.generation = db, embedder, db.generation
+        # A calibration knows the vectors' length without the network being loaded.
+        self.length = load_model(**embedder.settings).cohort.vectors.shape[1]
         self.rows = np.empty(0, int)  # by face; -1 for one that is not kept
-        self.vectors = np.empty((0, embedder.dimensions), np.float32)
+        self.vectors = np.empty((0, self.length), np.float32)
         self.quality = np.empty(0, np.float32)
         self.count = 0
 
     def read(self, faces: Array) -> tuple[Array, Array]:
         """The faces' vectors and quality from the file; zeros for a face that has just gone."""
-        vectors = np.zeros((len(faces), self.embedder.dimensions), np.float32)
+        vectors = np.zeros((len(faces), self.length), np.float32)
         quality = np.zeros(len(faces), np.float32)
         for start in range(0, len(faces), CHUNK):
             part = faces[start : start + CHUNK]
@@ -55,9 +58,7 @@ class Vectors:
     def stored(self, faces: Array) -> tuple[Array, ...]:
         """Those of the faces that the file has vectors for, in order, and those."""
         with self.db.reading():
-            return stored.vectors(
-                self.db, self.embedder.key, faces.tolist(), self.embedder.dimensions
-            )
+            return stored.vectors(self.db, self.embedder.key, faces.tolist(), self.length)
 
     def describe(self, faces: Sequence[int]) -> None:
         """Make vectors from crops, holding no lock meanwhile."""

@@ -313,7 +313,6 @@ class Database:
         with self.lock:
             with self.writing():
                 yield
-                self.set("unscrubbed", True)
                 self.set("erasures", (self.setting("erasures") or 0) + 1)
             self.scrub()
 
@@ -321,13 +320,13 @@ class Database:
         """Finish any erasure that has not rebuilt the file, and say whether there was one."""
         with self.lock:
             with self.reading():
-                if not self.setting("unscrubbed"):
+                if (erasures := self.setting("erasures")) == self.setting("scrubbed"):
                     return False
             try:
                 with self.explained():
                     self.run("VACUUM")
                 with self.writing():
-                    self.set("unscrubbed", False)
+                    self.set("scrubbed", erasures)
             except StorageError as error:
                 raise StorageError(
                     f"the faces are deleted, but traces of them may remain: {error}; "

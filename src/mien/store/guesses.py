@@ -10,8 +10,8 @@ from mien.store.labels import SHOT
 
 GUESSABLE = f"{OPEN} AND cluster IS NOT {UNSEEN}"
 
-SURE = 0.99
-"""The probability from which a guess holds unless a view near its face comes or goes."""
+UNSURE = "probability BETWEEN 0.3 AND 0.99"
+"""A guess that may gain or lose its name even if no view near its face comes or goes."""
 
 
 @dataclass(frozen=True)
@@ -53,12 +53,17 @@ def in_doubt(db: Database, losers: list[int], gainers: list[int], least: float) 
     """
     return db.column(
         f"SELECT face FROM guesses WHERE person {IN} UNION "
-        f"SELECT face FROM guesses WHERE person {IN} AND probability < {SURE} UNION "
+        f"SELECT face FROM guesses WHERE person {IN} AND {UNSURE} UNION "
         "SELECT face FROM guesses WHERE NOT named AND score >= ?",
         listed(losers),
         listed(gainers),
         least,
     )
+
+
+def surely(db: Database, person: int) -> Array:
+    """The faces that are guessed to be a person, beyond doubt."""
+    return table(db, "face", f"guesses WHERE person = ? AND named = 1 AND NOT {UNSURE}", person)[0]
 
 
 def with_neighbours(db: Database, changed: list[int], others: Iterable[int]) -> tuple[Array, ...]:
