@@ -2,7 +2,9 @@
 rows.
 """
 
+from dataclasses import replace
 from functools import cache
+from unittest import mock
 
 import numpy as np
 import peers
@@ -10,9 +12,14 @@ from matplotlib.figure import Figure
 from pages import ROOT, side_by_side
 
 from mien.localization.locator import Locator
-from mien.research.evaluation import datasets, finding, naming
+from mien.matching import neighbours
+from mien.models import load_model
+from mien.research.evaluation import datasets, finding, naming, strangers
+from mien.research.evaluation import grouping as groups
+from mien.research.evaluation.bench import Bench, prefixed
 from mien.research.papers.howell.data import Faces, sweep
 from mien.research.papers.howell.methods import by_default, by_paper, spread_of
+from mien.research.training import calibration
 
 RELIABILITY = "right where the probability is about "
 
@@ -48,19 +55,36 @@ def profiles(data):
 
 
 @cache
-def pipelines(data):
-    theirs = {"features": peers.mobilefacenet_file(data), "input_range": None}
-    return {"mien": naming.Pipeline(), "with MobileFaceNet": naming.Pipeline(settings=theirs)}
+def benches(data):
+    theirs = load_model(peers.mobilefacenet_file(data))
+    return {"mien": Bench(), "with MobileFaceNet": Bench(model=theirs)}
+
+
+@cache
+def calibrated_benches(data):
+    """The same, with MobileFaceNet calibrated as the shipped embedding is."""
+    ours, theirs = benches(data).values()
+    (described,) = calibration.describe(
+        calibration.held_out(data), [theirs.model.embedder], Locator()
+    )
+    model = calibration.fit(theirs.model.embedder, described)
+    return {"mien": ours, "with MobileFaceNet": replace(theirs, model=model)}
+
+
+def both(protocol, folder, among):
+    return side_by_side({name: protocol(folder, bench) for name, bench in among.items()})
+
+
+def ours(data, protocol, folder):
+    return protocol(data / folder, benches(data)["mien"])
 
 
 def pairs(data):
-    return side_by_side(
-        {name: naming.pairs(data / "lfw", each) for name, each in pipelines(data).items()}
-    )
+    return both(naming.pairs, data / "lfw", benches(data))
 
 
 def open_set(data):
-    figures = {name: naming.open_set(data / "lfw", each) for name, each in pipelines(data).items()}
+    figures = {name: naming.open_set(data / "lfw", each) for name, each in benches(data).items()}
     figure = Figure((4, 3.6), layout="constrained")
     panel = figure.subplots()
     panel.plot([0, 1], [0, 1], color="0.7")
@@ -94,21 +118,54 @@ def by_face_recognition(folder):
 
 
 def same_camera(data):
-    ours = naming.same_camera(data / "orl", naming.Pipeline())
+    theirs = by_face_recognition(data / "orl")
     return side_by_side(
-        {"mien": ours, "dlib, as in face_recognition": by_face_recognition(data / "orl")}
+        {"mien": ours(data, naming.same_camera, "orl"), "dlib, as in face_recognition": theirs}
     )
 
 
 def poses(data):
-    return side_by_side({"mien": naming.poses(data / "pointing04", naming.Pipeline())})
+    return both(naming.poses, data / "pointing04", calibrated_benches(data))
+
+
+def children(data):
+    return both(strangers.children, data / "fg-net", calibrated_benches(data))
+
+
+def splits(data):
+    sets = {"LFW": "lfw", "ORL": "orl", "Pointing'04": "pointing04"}
+    return side_by_side({name: ours(data, naming.splits, path) for name, path in sets.items()})
+
+
+def kinds(data):
+    rows = {}
+    for label, value in ours(data, strangers.kinds, "fairface").items():
+        kind, column = label.split(": ")
+        rows.setdefault(kind, {"kind": kind})[column] = value
+    return list(rows.values())
+
+
+def conditions(data):
+    figures = prefixed("side light", ours(data, strangers.side_light, "yale-b"))
+    return side_by_side({"mien": figures | ours(data, strangers.covered, "rof")})
+
+
+def event(data):
+    return both(strangers.event, data / "lfw", benches(data))
+
+
+def intruders(data):
+    return side_by_side({"mien": ours(data, strangers.intruders, "lfw")})
 
 
 def grouping(data):
-    sets = {"LFW": data / "lfw" / "people", "ORL": data / "orl"}
-    return side_by_side(
-        {name: naming.grouping(folder, pipelines(data)["mien"]) for name, folder in sets.items()}
-    )
+    figures = prefixed("LFW", ours(data, groups.grouping, "lfw/people"))
+    with mock.patch.object(neighbours, "EXACT", 0):
+        figures |= prefixed("LFW, approximate search", ours(data, groups.grouping, "lfw/people"))
+    figures |= prefixed("ORL", ours(data, groups.grouping, "orl"))
+    figures |= prefixed("people with one photo", ours(data, groups.singles, "lfw"))
+    figures |= prefixed("family scenes", ours(data, groups.families, "wider"))
+    return side_by_side({"mien": figures})
 
 
 def clips(data):
@@ -121,7 +178,7 @@ def clips(data):
 
 
 def sweeps(data):
-    return side_by_side({"mien": naming.sweeps(data / "pointing04", naming.Pipeline())})
+    return side_by_side({"mien": ours(data, naming.sweeps, "pointing04")})
 
 
 def classic(data):
@@ -153,6 +210,12 @@ PARTS = (
     open_set,
     same_camera,
     poses,
+    children,
+    splits,
+    kinds,
+    conditions,
+    event,
+    intruders,
     grouping,
     clips,
     sweeps,

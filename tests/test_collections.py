@@ -4,15 +4,12 @@ import subprocess
 import time
 from contextlib import closing
 
-import numpy as np
 import pytest
-from helpers import MIEN, names, unit_vectors
+from helpers import MIEN, names
 
 import mien
 from mien.batch import running
 from mien.batch.analysing import Analyse
-from mien.features.embedders import unit
-from mien.research.evaluation.grouping import pair_figures
 from mien.threads import spread
 
 
@@ -27,38 +24,6 @@ def album(tmp_path, photos):
 
 def visible(folder):
     return sorted(path.name for path in folder.iterdir() if not path.name.startswith("."))
-
-
-def test_grouping_finds_the_people_and_leaves_the_rest_alone():
-    rng = np.random.default_rng(0)
-    people = [unit_vectors(rng, 1, count, 0.5)[0] for count in (60, 9, 2, *[1] * 50)]
-    wanted = [1] * 60 + [2] * 9 + [3] * 2 + [None] * 50
-    order = rng.permutation(len(wanted))
-    assert mien.group(np.vstack(people)[order]) == [wanted[n] for n in order]
-    assert (mien.group([]), mien.group(people[-1])) == ([], [None])
-
-
-def test_bursts_of_near_copies_join_up():
-    rng = np.random.default_rng(0)
-    bursts = unit_vectors(rng, 1, 3, 0.5)[0].repeat(40, 0) + rng.normal(0, 1e-4, (120, 128))
-    assert set(mien.group(bursts)) == {1}
-
-
-def test_odd_views_of_one_person_do_not_split_their_group():
-    rng = np.random.default_rng(0)
-    usual = unit_vectors(rng, 1, 200, 0.9)[0]
-    odd = usual.mean(0) + unit_vectors(rng, 12, 2, 0.1).reshape(24, -1) * 1.5
-    groups = mien.group(np.vstack([usual, unit(odd)]))
-    assert groups[:200] == [1] * 200
-    assert len(set(groups)) > 10
-
-
-def test_people_from_one_camera_are_seldom_merged(photos):
-    who = [n for n in range(1, 41) for _ in range(5)]
-    vectors = [mien.describe(path)[0] for n in range(1, 41) for path in photos(n, 1, 2, 3, 4, 5)]
-    figures = pair_figures(who, mien.group(vectors))
-    assert figures["pair precision"] > 93  # one merged couple costs 6 points
-    assert figures["pair recall"] > 75
 
 
 def test_cluster_then_rename_then_enroll(cli, album, tmp_path, photos):

@@ -5,10 +5,12 @@ import miniature
 import numpy as np
 import pytest
 from helpers import write_eyes
+from PIL import Image
 
 import mien
 from mien.research.evaluation import datasets, metrics
-from mien.research.evaluation.naming import at_one_percent, pair_figures
+from mien.research.evaluation.metrics import pair_figures
+from mien.research.evaluation.naming import at_one_percent
 from mien.research.papers.behnke import data as behnke_data
 from mien.research.papers.howell import report as howell
 from mien.research.papers.howell.data import Faces, sweep
@@ -120,6 +122,42 @@ def test_a_users_folder_and_lfws_layout(figures, photos, tmp_path):
     assert figures("pairs", tmp_path)["accuracy"] >= 85
     assert figures("open-set", tmp_path)["10 people, 3 photos: named rightly"] > 80
     assert figures("grouping", tmp_path)["pair precision"] > 90
+    assert figures("singles", tmp_path) == {"faces": 10, "faces put in a group": 0}
+    assert figures("splits", tmp_path)["named rightly"] > 80
+    assert list(figures("intruders", tmp_path).values()) == pytest.approx([100, 0], abs=10)
+
+
+def test_the_hard_protocols_count_a_stranger_who_is_named(figures, photos, tmp_path):
+    """In each set, ORL's subject 1 appears as two people, so some strangers must get a name."""
+
+    def put(path, person, number):
+        (path := tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        Image.open(*photos(person, number)).save(path)
+
+    for n, person in enumerate([1, 2, 3, 4, 5, 1]):
+        for k, light in enumerate(["+070E+00", "-070E+00", "+085E+20", "+000E+00"], 1):
+            put(f"yale-b/yaleB0{n}/yaleB0{n}_P00A{light}.pgm", person, k)
+    lit = figures("side-light", tmp_path / "yale-b")
+    assert lit["strangers named"] == 100
+    assert lit["named rightly"] >= 80
+    assert lit["compare: two people called the same"] == pytest.approx(100 / 15)
+    for n, count in ((1, 4), (2, 4), (3, 1)):
+        for k in range(1, count + 1):
+            put(f"fg-net/00{n}/00{n}A0{k}.jpg", n % 2 or 2, k)
+    put("fg-net/004/004A13.jpg", 4, 1)
+    assert figures("children", tmp_path / "fg-net")["strangers named"] == 100
+    for k in range(1, 6):
+        put(f"lfw/P/P_000{k}.jpg", 1, k)
+    rows = [f"val/{n}.jpg,03-Sep,Male,Black,TRUE" for n in range(102)]
+    for n in range(102):
+        put(f"fairface/val/{n}.jpg", 2 if n < 100 else 2 * n - 199, 1)
+    labels = "\n".join(["file,age,gender,race,service_test", *rows])
+    (tmp_path / "fairface/fairface_label_val.csv").write_text(labels)
+    assert figures("kinds", tmp_path / "fairface") == {
+        "aged 3-9: 400 and 100": 50,
+        "aged 3-9: 20 and 2": 50,
+        "aged 3-9: 0 and 50": 0,
+    }
 
 
 def test_the_pointing04_protocols(figures, pointing):

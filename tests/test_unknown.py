@@ -1,105 +1,151 @@
-"""The network, its calibration and the decision."""
-
-from dataclasses import replace
+"""The score, its calibration and the decision."""
 
 import numpy as np
-import onnx
 import pytest
-from helpers import HOPPER, names, unit_vectors
-from onnx import TensorProto, helper
+from helpers import names, scene, unit_vectors
 from PIL import Image, ImageFilter
 
 import mien
-from mien.features.embedders import choose
-from mien.matching import calibration, rbf
-from mien.matching.matcher import Matcher
-from mien.matching.network import RIDGE, WIDTH, Cohort, Network
+from mien.features.embedders import unit
+from mien.features.quality import CLEAR
+from mien.matching import fitting, network, rbf
+from mien.matching.cohort import Cohort, spread
+from mien.matching.fitting import Sample
+from mien.matching.scoring import Scorer
 from mien.media.images import load
+from mien.models import Model, load_model
+from mien.pipeline import Pipeline
 from mien.research.evaluation.metrics import calibration_error
+from mien.research.training import calibration, conditions
+
+
+def people(rng, count, views):
+    return unit_vectors(rng, count, views, 0.75, 32)
+
+
+def enrolled(model, albums):
+    count, views, length = albums.shape
+    return model.matcher(albums.reshape(-1, length), np.arange(count).repeat(views))
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(1)
 
 
 @pytest.fixture(scope="module")
-def synthetic():
-    """A matcher calibrated on random people of 32 dimensions, and a source of more."""
+def model():
+    """Calibrated on random people of 32 dimensions."""
     rng = np.random.default_rng(0)
-
-    def people(count, views):
-        return unit_vectors(rng, count, views, 0.75, 32)
-
-    vectors = people(400, 4)
-    sample = calibration.Sample(vectors.reshape(-1, 32), np.arange(1600) // 4, np.ones(1600, bool))
-    fitted = calibration.fit(sample, Cohort(vectors[0, :0]))
-    return Matcher(
-        None, Network(None, None, Cohort(sample.vectors[sample.background()])), {}, [fitted]
-    ), people
+    cohort, faces = Cohort(people(rng, 2000, 1)[:, 0]), people(rng, 600, 4).reshape(-1, 32)
+    sample = Sample(faces, np.ones(2400, np.float32), np.arange(2400) // 4)
+    trial = calibration.trials(cohort, sample, 2, rng)
+    return Model(None, cohort, (fitting.fit([trial], fitting.alike(cohort, sample, rng), 1200),))
 
 
-def test_a_small_gallery_is_exactly_one_joint_network():
-    vectors = unit_vectors(np.random.default_rng(0), 10, 3).reshape(30, -1)
-    centres, targets = vectors[1:], np.eye(10)[np.arange(1, 30) // 3]
-    weights = np.linalg.solve(
-        rbf.hidden(centres, centres, WIDTH, normalise=False) + RIDGE * np.eye(29), targets
+def test_the_score_is_one_joint_networks_output_over_the_spreads(rng):
+    face, *views = people(rng, 2, 3).reshape(6, -1)
+    owners, strangers = np.array([0, 0, 1, 1, 1]), people(rng, 64, 1)[:, 0]
+    rivals = strangers[np.argsort(-strangers @ face)[: network.RIVALS]]
+    centres, targets = np.vstack([views, rivals]), np.pad(np.eye(2)[owners], ((0, 32), (0, 0)))
+    activities = rbf.hidden(np.vstack([face, centres]), centres, network.WIDTH, normalise=False)
+    weights = np.linalg.solve(activities[1:] + network.RIDGE * np.eye(37), targets)
+    outputs = activities[0] @ weights / np.sqrt((weights * targets).sum(0))
+    means = unit(np.eye(2)[owners].T @ views)
+    around = [np.vstack([strangers, *more]) for more in ([], means[1:], means[:1])]
+    spreads = [
+        spread(np.sort(a @ v)[None, -49:])[0] for a, v in zip(around, [face, *means], strict=True)
+    ]
+    found = Scorer(Cohort(strangers), np.array(views), owners)(face[None])
+    assert found.people.tolist() == [[0, 1]]
+    assert found.scores[0] == pytest.approx(outputs / np.add(spreads[0], spreads[1:]), abs=0.01)
+
+
+@pytest.mark.parametrize(("size", "views"), [(1, 3), (200, 1), (200, 30), (3, 2000), (4000, 3)])
+def test_the_rate_holds_for_any_gallery(model, rng, size, views):
+    gallery, strangers = enrolled(model, people(rng, size, views)), people(rng, 1500, 1)[:, 0]
+    assert gallery.match(strangers, 0.01).accepted.mean() <= 0.015
+    assert gallery.match(strangers, 0.1).accepted.mean() <= 0.12
+
+
+def test_the_probability_is_calibrated_and_the_enrolled_are_named(model, rng):
+    known = people(rng, 300, 5)
+    asked = np.vstack([*known[:, 2:], people(rng, 2100, 1)[:, 0]])
+    found = enrolled(model, known[:, :2]).match(asked, 0.01)
+    right = found.people[:, 0] == np.arange(3000) // 3
+    assert calibration_error(found.probabilities[:, 0], right) < 0.05
+    assert found.accepted[:900].mean() > 0.3
+
+
+def test_the_threshold_is_that_of_the_worst_kind(model, rng):
+    """All of the kind share one direction, as babies do."""
+
+    def kind(count):
+        return unit(people(rng, count, 1) + np.eye(32, dtype=np.float32)[0])
+
+    cohort = Cohort(np.vstack([model.cohort.vectors, kind(300)[:, 0]]))
+    samples = (
+        Sample(f[:, 0], np.ones(600), np.arange(600)) for f in (people(rng, 600, 1), kind(600))
     )
-    joint = (
-        rbf.hidden(vectors[:1], centres, WIDTH, normalise=False)[0]
-        @ weights
-        / np.sqrt((weights * targets).sum(0))
-    )
-    ranked = Network(centres[:14], np.arange(1, 15) // 3, Cohort(centres[14:])).scores(vectors[0])
-    assert ranked[0][1] == 0
-    assert [score for score, _ in ranked] == pytest.approx(
-        [joint[person] for _, person in ranked], abs=1e-5
-    )
+    kinds = [calibration.trials(cohort, sample, 4, rng) for sample in samples]
+    gallery, strangers = kind(200), kind(1000)[:, 0]
+    usual, both = (Model(None, cohort, (fitting.fit(k, 0, 1200),)) for k in (kinds[:1], kinds))
+    assert enrolled(usual, gallery).match(strangers, 0.01).accepted.mean() > 0.03
+    assert enrolled(both, gallery).match(strangers, 0.01).accepted.mean() <= 0.015
 
 
-@pytest.mark.parametrize(("size", "views"), [(1, 3), (200, 1), (200, 30), (4000, 3)])
-def test_the_rate_holds_for_any_gallery(synthetic, size, views):
-    matcher, people = synthetic
-    gallery = matcher.among(*people(size, views), least_people=None)
-    scores = np.array([gallery.match(vector, 0.01).score for vector in people(1000, 1)[:, 0]])
-    assert np.mean(scores >= gallery.threshold(0.01)) <= 0.015
-    assert np.mean(scores >= gallery.threshold(0.1)) <= 0.12
+def test_a_face_gets_one_answer_alone_in_a_batch_and_with_more_candidates(model, rng):
+    sizes = [1, 2, 5, 17, 40, *[3] * 20]
+    albums = people(rng, 25, 42)
+    views = np.vstack([album[:size] for album, size in zip(albums, sizes, strict=True)])
+    order = rng.permutation(len(views))
+    gallery = model.matcher(views[order], 7 * np.arange(25).repeat(sizes)[order])
+    asked = np.vstack([albums[:, -1], people(rng, 300, 1)[:, 0]])
+    together, ranked = gallery.match(asked, 0.01), gallery.match(asked[:25], 0.01, top=30)
+    alone = np.vstack([gallery.match(face[None], 0.01).scores for face in asked])
+    assert alone == pytest.approx(together.scores, abs=1e-3)
+    assert np.mean(together.people[:25, 0] == 7 * np.arange(25)) > 0.7
+    named = together.accepted[:25]
+    assert ranked.scores[named, 0] == pytest.approx(together.scores[:25][named, 0], abs=1e-3)
+    assert (np.sort(ranked.people[:, :25]) == 7 * np.arange(25)).all()
+    assert (ranked.people[:, 25:] == -1).all()
+    assert (np.diff(ranked.probabilities) <= 0).all()
+    assert (ranked.probabilities.sum(1) <= 1).all()
 
 
-def test_the_probability_is_calibrated_and_the_enrolled_are_named(synthetic):
-    matcher, people = synthetic
-    known = people(200, 6)
-    gallery = matcher.among(*known[:, :2], least_people=None)
-    matches = [gallery.match(v, 0.01) for v in np.vstack([*known[:, 2:], people(1867, 1)[:, 0]])]
-    right = np.array([match.candidate == str(n // 4) for n, match in enumerate(matches)])
-    assert calibration_error(np.array([match.probability for match in matches]), right) < 0.05
-    assert np.mean([match.accepted for match in matches[:800]]) > 0.3
+def test_a_barred_person_is_never_the_answer(model, rng):
+    albums = people(rng, 3, 20)
+    barred = {0: [0], 1: [0, 1, 2], 299: [2, 9]}
+    found = enrolled(model, albums).match(albums[:, 0].repeat(100, 0), 0.01, barred=barred, top=3)
+    assert [sorted(found.people[n]) for n in barred] == [[-1, 1, 2], [-1] * 3, [-1, 0, 1]]
+    assert np.flatnonzero(~found.accepted).tolist() == [0, 1, 299]
 
 
-def test_a_gallery_makes_a_threshold_stricter_that_is_too_low_for_its_people(synthetic):
-    matcher, people = synthetic
-    (fitted,) = matcher.calibrations
-    lax = replace(matcher, calibrations=[replace(fitted, onset=fitted.onset - 2.5 * fitted.decay)])
-    gallery, strangers = lax.among(*people(200, 2), least_people=None), people(600, 1)[:, 0]
-    scores = np.array([gallery.match(vector, 0.01).score for vector in strangers])
-    assert np.mean(scores >= gallery.threshold(0.01)) > 0.03
-    assert np.mean(scores >= gallery.adapted().threshold(0.01)) <= 0.015
+def test_nobody_and_no_faces(model, rng):
+    faces = people(rng, 2, 1)[:, 0]
+    found = model.matcher(faces[:0], np.zeros(0, int)).match(faces, 0.01)
+    assert (found.people.tolist(), found.accepted.any()) == ([[-1], [-1]], False)
+    assert enrolled(model, faces[None]).match(faces[:0], 0.01).people.shape == (0, 1)
 
 
-def test_a_face_among_profiles_needs_more_likeness():
-    vectors = unit_vectors(np.random.default_rng(0), 20, 2)
-    plain, turned = (
-        Network(vectors[:1, 0], np.zeros(1, int), Cohort(vectors[1:, 0], count)).scores(
-            vectors[0, 1]
-        )[0][0]
-        for count in (0, 19)
-    )
-    assert 0 < turned < 0.7 * plain
+@pytest.mark.parametrize("views", [2, 600])
+def test_the_screen_keeps_every_face_that_is_named(model, rng, views):
+    albums = people(rng, 3, views + 100)
+    asked = np.vstack([*albums[:, views:], people(rng, 1000, 1)[:, 0]])
+    gallery = enrolled(model, albums[:, :views])
+    kept = gallery.contenders(asked, np.vstack(albums[:, :views]))
+    assert kept[gallery.match(asked, 0.01).accepted].all()
+    assert views > 2 or kept[300:].mean() < 0.3
 
 
-def test_few_people_are_weak_evidence_that_a_gallery_is_easy(synthetic, monkeypatch):
-    matcher, people = synthetic
-    monkeypatch.setattr(Network, "scores", lambda *_: [(matcher.threshold(0.05), 0)])
-    few, many = (matcher.among(*people(n, 2), least_people=None).adapted() for n in (3, 100))
-    assert few.shift > many.shift > 0
+def test_a_name_goes_to_the_best_face_of_a_picture(gallery, photos):
+    faces = gallery.identify(scene((*photos(5, 4), 40, 60), (*photos(5, 1), 300, 60)))
+    assert names(faces) == [None, "s5"]
+    assert [face.candidate for face in faces] == ["s5", "s5"]
+    assert names(gallery.identify(*photos(5, 4))) == ["s5"]
 
 
-def test_strangers_from_the_same_camera_are_unknown(orl, tmp_path, photos):
+def test_strangers_from_the_same_camera_are_unknown(tmp_path, photos):
     with mien.Gallery(tmp_path / "g") as gallery:
         list(gallery.enroll_many({f"s{n}": photos(n, 1, 2, 3) for n in range(1, 21)}))
         right = [
@@ -124,78 +170,59 @@ def test_a_face_that_fits_two_people_is_unknown(gallery, photos):
         assert face.probability < 0.7
 
 
+def described(image, face):
+    return Pipeline(embedder=load_model().embedder).describe(load(image), [face])
+
+
 def test_blur_lowers_the_probability_and_matches_nobody(gallery, photos):
-    def probability(path, radius):
+    def answer(path, radius):
         image = Image.open(path)
-        blurred = load(image.filter(ImageFilter.GaussianBlur(radius)))
-        return gallery.matcher().identify(blurred, mien.locate(image), 0.01)[0]
+        blurred = described(image.filter(ImageFilter.GaussianBlur(radius)), *mien.locate(image))
+        return gallery.recognizer().name([blurred], 0.01)[0][0]
 
-    assert (
-        probability(*photos(5, 4), 0).probability
-        > 0.9
-        > 0.5
-        > probability(*photos(5, 4), 8).probability
-    )
-    assert not any(
-        probability(*photos(n, 1), radius).name for n in range(21, 41) for radius in (3, 8)
-    )
+    assert answer(*photos(5, 4), 0).probability > 0.9
+    assert answer(*photos(5, 4), 8).probability < 0.5
+    assert not any(answer(*photos(n, 1), radius).name for n in range(21, 41) for radius in (3, 8))
 
 
-@pytest.fixture
-def own_model(tmp_path):
-    """An ArcFace-style model whose vector is a 14x14 thumbnail."""
-    nodes = [
-        helper.make_node("AveragePool", ["x"], ["small"], kernel_shape=[8, 8], strides=[8, 8]),
-        helper.make_node("Flatten", ["small"], ["y"]),
-    ]
-    ends = [
-        [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)]
-        for name, shape in (("x", [1, 3, 112, 112]), ("y", [1, 588]))
-    ]
-    model = helper.make_model(
-        helper.make_graph(nodes, "own", *ends),
-        opset_imports=[helper.make_opsetid("", 13)],
-        ir_version=8,
-    )
-    onnx.save(model, tmp_path / "own.onnx")
-    return tmp_path / "own.onnx"
+def test_quality_falls_with_size_and_in_the_dark(photos):
+    image = Image.open(*photos(5, 1))
+    (face,) = mien.locate(image)
+    small = described(image.reduce(4), face.moved(0, 0, 0.25))
+    dark = described(image.point(lambda level: level // 40), face)
+    assert described(image, face).quality > CLEAR > max(small.quality, dark.quality)
 
 
-def test_the_input_range_reaches_the_model(own_model):
-    assert mien.describe(HOPPER, features=own_model).min() < 0
-    assert mien.describe(HOPPER, features=own_model, input_range=(0, 255)).min() >= 0
-    assert choose(own_model).key != choose(own_model, (0, 1)).key
-    with pytest.raises(ValueError, match="applies only"):
-        choose("dog", (0, 1))
+def painted(path, painter, seed):
+    """An ORL photo under a condition that is the same for everybody."""
+    pixels = np.asarray(scene((path, 40, 30), size=(172, 172), grey=0))
+    (face,) = mien.locate(pixels)
+    return described(painter(pixels, face.landmarks, np.random.default_rng(seed)), face)
 
 
-def test_a_users_model_needs_calibrating_once(cli, own_model, gallery, photos, orl, tmp_path):
-    where = ("--gallery", gallery.path)
-    assert (
-        "mien calibrate"
-        in cli("enroll", *photos(5, 4), "--name", "s5", "--features", own_model, *where).err
-    )
-    refused = cli("identify", *photos(5, 1), *where)
-    assert (refused.status, refused.out) == (2, "")
-    assert "mien calibrate" in refused.err
-    (strangers := tmp_path / "strangers").mkdir()
-    for number in range(21, 41):
-        if number in (21, 25):
-            assert "20 strangers" in cli("calibrate", strangers, *where).err
-        (strangers / str(number)).symlink_to(orl / f"s{number}")
-    (report,) = cli("calibrate", strangers, "--json", *where).lines
-    assert report["strangers"] == 20
-    assert report["strangers_named"] <= 0.01
-    assert 0 <= report["enrolled_missed"] <= 1
-    assert names(gallery.identify(*photos(6, 1))) == ["s6"]
+def half_black(pixels, landmarks, rng):
+    """Light from one side, as no copy in the cohort has it."""
+    across = np.arange(pixels.shape[1]) - landmarks[2, 0]
+    return (pixels * np.clip(across / 15, 0.03, 1)[:, None]).astype(np.uint8)
 
 
-def test_own_strangers_stop_a_lookalike_and_outlast_a_change_of_features(gallery, photos):
-    before = [gallery.identify(*photos(n, 9))[0].probability for n in range(21, 41)]
-    gallery.calibrate([photos(n, 1, 2, 3) for n in range(21, 41)])
-    assert len(gallery.matcher().calibrations) == 2
-    assert max(gallery.identify(*photos(n, 9))[0].probability for n in range(21, 41)) < max(before)
-    assert names(gallery.identify(*photos(5, 4))) == ["s5"]
-    assert list(gallery.people()) == ["s10", "s5", "s6"]
-    with mien.Gallery(gallery.path, features="dog") as other:
-        assert len(other.matcher().calibrations) == 2
+@pytest.mark.parametrize("painter", [half_black, conditions.side_light, conditions.mask])
+def test_one_light_or_one_mask_does_not_make_two_people_one(photos, painter):
+    faces = [painted(*photos(n, 1), painter, 1) for n in range(1, 31)]
+    vectors = np.concatenate([face.vectors for face in faces])
+    quality, model = np.concatenate([face.quality for face in faces]), load_model()
+    alone = (model.matcher(vectors[[n]], np.zeros(1, int), quality[[n]]) for n in range(30))
+    same = np.array([each.match(vectors, 0.01, quality).accepted for each in alone])
+    assert same[~np.eye(30, dtype=bool)].mean() <= 0.02
+    assert np.mean(model.cluster(vectors, quality=quality) > 0) <= 0.1
+
+
+def test_compare_is_symmetric_and_takes_vectors(photos):
+    first, second, other = photos(5, 1, 2) + photos(6, 1)
+    assert mien.compare(first, second).probability == mien.compare(second, first).probability
+    stored = mien.describe(first)[0]
+    assert mien.compare(stored, second).faces[0] is None
+    assert mien.compare(stored, mien.describe(second)[0])
+    assert not mien.compare(stored, other)
+    with pytest.raises(mien.OptionError, match="unit vectors"):
+        mien.compare(2 * stored, second)

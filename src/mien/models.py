@@ -72,7 +72,7 @@ class Model:
     def doubts(self, confirmed: Array, faces: Array) -> Array:
         """Which of one name's new faces look like somebody else than the rest."""
         self.require_calibration()
-        return albums.doubts(self.cohort, self.calibrations[0].alike, confirmed, faces)
+        return albums.doubts(self.cohort, self.calibrations[0], confirmed, faces)
 
     def with_strangers(self, strangers: Sample, fit: dict[str, Any] | None = None) -> "Model":
         """This model with a user's strangers, fitted to them unless the `fit` is known."""

@@ -35,7 +35,7 @@ NAMING = {
     "singles": "grouping.singles",
     "families": "grouping.families",
 }
-PROTOCOLS = [*FINDING, "clip", *NAMING]
+PROTOCOLS = [*FINDING, "clip", "library", *NAMING]
 
 
 def run_options(out: str) -> options.Decorator:
@@ -102,6 +102,7 @@ def evaluate(
     false-faces  WIDER FACE, or pictures without faces
     pairs        LFW
     open-set     LFW
+    library      LFW: scanned, with one label for each person
     singles      LFW: people with one photo, grouped
     event        LFW: calibrated on the photos asked about
     intruders    LFW: wrong photos in a person's folder
@@ -117,15 +118,19 @@ def evaluate(
     sweeps       Pointing'04: tracks named
     clip         a video with a box for each frame
     """
-    from mien.research.evaluation import finding
+    from mien.research.evaluation import finding, library
     from mien.research.evaluation.bench import Bench
     from mien.research.evaluation.provenance import provenance
 
     locator = Locator(**search)
     model = load_model(features, input_range)
+    if protocol == "library" and (features or locator != Locator()):
+        raise BadParameter("library measures the default settings")
     with Output(as_json, as_csv, ["measure", "value"]) as output:
         if protocol == "clip":
             figures = finding.clip(folder, locator)
+        elif protocol == "library":
+            figures = library.library(folder)
         elif protocol in FINDING:
             find = finding.finder(finding.generous(locator) if protocol == "scenes" else locator)
             figures = getattr(finding, protocol.replace("-", "_"))(folder, find)

@@ -23,9 +23,9 @@ def check_rate(rate: float) -> None:
         raise OptionError(f"expected a false accept rate between 0 and 1, got {rate}")
 
 
-def log_score(scores: Array) -> Array:
-    """The logarithm of scores, of which those near or below 0 all say the same."""
-    return np.log(np.maximum(scores, 0.01))
+def evidence(scores: Array | float, onset: float) -> Array:
+    """What the log odds are linear in. It rises ever more slowly, as labels are never certain."""
+    return np.log1p(np.maximum(scores, 0) / onset)
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Calibration:
     Against `size` people, a share `TAIL` of strangers scored above `onset`, and e times fewer for
     each `decay` beyond. A smaller gallery counts as that size, since its strangers often share a
     camera or a family with the enrolled. With as many strangers as enrolled faces, the odds of
-    being right were exp(`intercept`) times the score to the power of `slope`.
+    being right were exp(`slope` * `evidence` + `intercept`).
 
     Against one person, few strangers reached `alike`. Hardly any face that reached `onset` had a
     cosine below `least_cosine` with the nearest view. An endless track gives a stranger as many
@@ -59,4 +59,4 @@ class Calibration:
         """The log odds of the people with these scores against a stranger."""
         rarity = math.log(max(people / self.size, 1))
         prior = math.log((1 - STRANGER_SHARE) / STRANGER_SHARE)
-        return self.slope * log_score(scores) + self.intercept + prior - rarity
+        return self.slope * evidence(scores, self.onset) + self.intercept + prior - rarity

@@ -53,7 +53,7 @@ class Cohort:
     def neighbourhood(self, others: int = 0) -> int:
         """How many rows lie around a face: the same share, however many `others` are added."""
         size = len(self.vectors)
-        return min(NEIGHBOURHOOD, size // 2) * (size + others) // size
+        return min(NEIGHBOURHOOD, size * 3 // 4) * (size + others) // size
 
     def cosines(self, vectors: Array, others: Array, people: Array) -> Array:
         """Each vector's cosines with the cohort, followed by its row of `others`.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mien.faces import Array
-from mien.matching.calibration import FALSE_ACCEPT_RATE, TAIL, Calibration, log_score
+from mien.matching.calibration import FALSE_ACCEPT_RATE, TAIL, Calibration, evidence
 from mien.matching.cohort import Cohort
 from mien.matching.scoring import Scorer
 
@@ -101,20 +101,22 @@ def without_repeats(scores: Array) -> Array:
     return scores
 
 
-def odds(trial: Trial, level: float, decay: float) -> tuple[float, float]:
+def odds(trial: Trial, onset: float, decay: float) -> tuple[float, float]:
     """The slope and the intercept of the log odds, with half the weight on strangers.
 
-    For want of enrolled faces, their scores are taken to be uniform up to three times the `level`
-    that strangers reach at the default rate.
+    For want of enrolled faces, their scores are taken to be uniform up to three times the default
+    threshold, and the odds to follow the strangers' tail there.
     """
     if min(trial.right.sum(), (~trial.right).sum()) < FEWEST_KNOWN:
-        slope = max(level / decay, 1.0)
-        level = max(level, decay)
-        return slope, math.log(decay / FALSE_ACCEPT_RATE / (3 * level)) - slope * math.log(level)
+        level = onset + decay * math.log(TAIL / FALSE_ACCEPT_RATE)
+        slope, there = (level + onset) / decay, math.log(decay / FALSE_ACCEPT_RATE / (3 * level))
+        return slope, there - slope * float(evidence(level, onset))
     from sklearn.linear_model import LogisticRegression
 
     weights = np.where(trial.known, 1, trial.known.sum() / (~trial.known).sum())
-    fitted = LogisticRegression(C=100).fit(log_score(trial.scores)[:, None], trial.right, weights)
+    fitted = LogisticRegression(C=100).fit(
+        evidence(trial.scores, onset)[:, None], trial.right, weights
+    )
     return max(float(fitted.coef_[0, 0]), 1.0), float(fitted.intercept_[0])
 
 
@@ -140,8 +142,7 @@ def fit(kinds: Sequence[Trial], alike: float, strangers: int) -> Calibration:
     onsets = [tail(scores)[0] for scores in each]
     decay = tail(np.concatenate([s - onset for s, onset in zip(each, onsets, strict=True)]))[1]
     # The mean of k exponential excesses is uncertain by 1/sqrt(k); take its upper 95% bound.
-    onset, decay = max(onsets), decay * (1 + 1.645 / math.sqrt(TAIL * strangers))
-    level = onset + decay * math.log(TAIL / FALSE_ACCEPT_RATE)
+    onset, decay = max(*onsets, 1e-3), decay * (1 + 1.645 / math.sqrt(TAIL * strangers))
     high = pooled.cosines[pooled.scores >= min(onset, pooled.scores.max())]
     least = float(np.quantile(high, 0.001))
-    return Calibration(kinds[0].size, onset, decay, *odds(kinds[0], level, decay), alike, least)
+    return Calibration(kinds[0].size, onset, decay, *odds(kinds[0], onset, decay), alike, least)

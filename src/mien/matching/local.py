@@ -63,7 +63,8 @@ def means_of(strangers: Sample) -> tuple[Array, Array]:
 def fit(shipped: Cohort, strangers: Sample, same: float) -> Calibration:
     """In each trial, enrol a tenth of the people and ask for another; the rest are the cohort."""
     rng, (people, means) = np.random.default_rng(0), means_of(strangers)
-    size, trials, asked = max(len(people) // 10, 3), [], 0
+    size, asked = max(len(people) // 10, 3), 0
+    trials: list[Trial] = []
     while asked < ASKED and len(trials) < MOST_TRIALS:
         order, faces = rng.permutation(len(people)), strangers[rng.permutation(len(strangers))]
         ranks, photos = faces.ranks(), 1 + 2 * (len(trials) % 2)
@@ -71,7 +72,7 @@ def fit(shipped: Cohort, strangers: Sample, same: float) -> Calibration:
         cohort = shipped.with_local(means[order[2 * size :]], same)
         questions = (other & (ranks < 5)) | (member & (ranks >= photos) & (ranks < photos + 3))
         trials.append(Trial.run(cohort, faces[member & (ranks < photos)], faces[questions]))
-        asked += np.count_nonzero(~trials[-1].known)
+        asked += int((~trials[-1].known).sum())
     last = np.isin(strangers.people, people[order[: 2 * size]])
     trial, distinct = Trial.joined(trials), np.count_nonzero(strangers.ranks() < 3)
     return fitting.fit([trial], fitting.alike(cohort, strangers[last], rng), int(distinct))

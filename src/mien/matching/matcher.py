@@ -1,5 +1,6 @@
 """The decision: a name, or unknown."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -92,8 +93,8 @@ class Matcher:
         """
         found = self.scorer(vectors, quality, max(top, 2), barred)
         people, scores, needed = found.people, found.scores, self.threshold(rate)
-        first, second = found.alone[:, 0], found.alone[:, 1]
-        torn = (second >= needed) & (second >= first * LEAD ** (-1 / self.calibrations[0].slope))
+        logits = self.calibrations[0].logits(found.alone)
+        torn = (found.alone[:, 1] >= needed) & (logits[:, 0] - logits[:, 1] < math.log(LEAD))
         accepted = (scores[:, 0] >= needed) & ~torn
         if photos is not None and accepted.sum() > 1:
             accepted = best_in_photo(people[:, 0], scores[:, 0], accepted, photos)

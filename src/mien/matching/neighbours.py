@@ -29,7 +29,8 @@ def approximately(vectors: Array, asked: Array, count: int) -> Array:
 
     faiss.omp_set_num_threads(threads())
     cells = max(min(int(2 * math.sqrt(len(vectors))), len(vectors) // 40), 1)
-    index = faiss.index_factory(vectors.shape[1], f"IVF{cells},Flat", faiss.METRIC_INNER_PRODUCT)
+    centroids = faiss.IndexFlatIP(length := vectors.shape[1])
+    index = faiss.IndexIVFFlat(centroids, length, cells, faiss.METRIC_INNER_PRODUCT)
     index.cp.max_points_per_centroid, index.cp.min_points_per_centroid = 40, 1
     index.nprobe = PROBES
     index.train(vectors)

@@ -40,3 +40,9 @@ def outputs(at_faces: Array, among: Array, targets: Array) -> Array:
     weights = rbf.solve(among, targets, RIDGE)
     norms = np.sqrt(np.maximum((weights * targets).sum(1), 1e-6))
     return (at_faces[:, None] @ weights)[:, 0] / norms
+
+
+def output(faces: Array, rivals: Array, centres: Array) -> Array:
+    """The same for one person of one unit at each face."""
+    targets = np.ones((len(faces), 1, 1), np.float32)
+    return outputs(*residuals(faces, rivals, centres[:, None]), targets)[:, 0]

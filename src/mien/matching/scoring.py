@@ -11,7 +11,7 @@ from mien.matching import network
 from mien.matching.centres import centres_of, sums
 from mien.matching.cohort import ABSENT, Cohort, highest, pick, spread
 
-SCORE = 3
+SCORE = 4
 """The version of the score. A calibration of another one is not used."""
 
 FEW = 4
@@ -135,22 +135,24 @@ class Scorer:
         around = spread(cosines)
         cosines[near >= len(strangers)] = ABSENT
         best = highest(cosines, network.RIVALS)
-        rivals, cosines = (
-            strangers[np.minimum(pick(near, best), len(strangers) - 1)],
-            pick(cosines, best),
-        )
+        rivals, cosines = strangers.take(pick(near, best), 0, mode="clip"), pick(cosines, best)
         if self.size > persons.shape[1]:
-            others, places = highest(to_means, OTHERS), np.arange(FEW)
-            counts = self.counts[others, None]
-            rows = self.starts[others, None] + places * np.maximum(counts // FEW, 1) % counts
-            views = self.views[rows.reshape(len(faces), -1)]
-            real = (places < counts) & (pick(to_means, others) > ABSENT)[..., None]
-            theirs = np.where(
-                real.reshape(len(faces), -1), (views @ faces[..., None])[..., 0], ABSENT
-            )
-            best = highest(np.hstack([cosines, theirs]), best.shape[1])
-            rivals = pick(np.concatenate([rivals, views], 1), best)
+            views, theirs = self.other_views(faces, to_means)
+            cosines = np.hstack([cosines, theirs])
+            best = highest(cosines, network.RIVALS)
+            rivals, cosines = pick(np.concatenate([rivals, views], 1), best), pick(cosines, best)
+        rivals[cosines == ABSENT] = 0
         return rivals, around
+
+    def other_views(self, faces: Array, to_means: Array) -> tuple[Array, Array]:
+        """A few views of each of the people nearest to each face, and their cosines with it."""
+        others, places = highest(to_means, OTHERS), np.arange(FEW)
+        counts = self.counts[others, None]
+        rows = self.starts[others, None] + places * np.maximum(counts // FEW, 1) % counts
+        views = self.views[rows.reshape(len(faces), -1)]
+        real = (places < counts) & (pick(to_means, others) > ABSENT)[..., None]
+        cosines = (views @ faces[..., None])[..., 0]
+        return views, np.where(real.reshape(cosines.shape), cosines, ABSENT)
 
     def shortlist(
         self, cosines: Array, count: int, barred: Mapping[int, Collection[int]]

@@ -97,7 +97,8 @@ class Bench:
         would refuse or doubt are left out.
         """
         self.faces(path for _, path in flat(people))
-        kept, owners = [], []
+        kept: list[Seen] = []
+        owners: list[int] = []
         for number, paths in enumerate(people.values()):
             faces = [face for face in self.faces(paths) if face and face.usable]
             vectors = columns(faces, self.model)[0]

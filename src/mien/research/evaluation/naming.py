@@ -60,7 +60,8 @@ def lfw_people(folder: Path) -> tuple[People, list[Path]]:
 
 def open_set(folder: Path, bench: Bench) -> Figures:
     """LFW's people with five photos or more, against the first 2,000 with one."""
-    (people, singles), figures = lfw_people(folder), {}
+    people, singles = lfw_people(folder)
+    figures: Figures = {}
     bench, strangers = replace(bench, strangers=singles[STRANGERS:]), singles[:STRANGERS]
     smaller = [(size, 3) for size in (100, 10, 1) if bench.model.calibrated]
     for count, photos in [(len(people), 3), (len(people), 1), *smaller]:
@@ -74,7 +75,8 @@ def open_set(folder: Path, bench: Bench) -> Figures:
 
 def same_camera(folder: Path, bench: Bench) -> Figures:
     """ORL's first 20, 3 or 1 people, against its last 20."""
-    people, figures = datasets.people_by_folder(folder, "s*/*.pgm"), {}
+    people = datasets.people_by_folder(folder, "s*/*.pgm")
+    figures: Figures = {}
     strangers = [path for paths in list(people.values())[20:] for path in paths]
     for count in (20, 3, 1):
         recognizer = bench.enrolled(part(people, slice(3), count))
@@ -100,7 +102,8 @@ VIEWS = {"3 frontal views": FRONTAL, "5 views to profile": (-90, -45, 0, 45, 90)
 
 def poses(folder: Path, bench: Bench) -> Figures:
     """Pointing'04: five people enrolled from series 1 and asked for in series 2, at every pose."""
-    every, five, figures = datasets.pointing04(folder), range(1, 6), {}
+    every, five = datasets.pointing04(folder), range(1, 6)
+    figures: Figures = {}
     strangers = [pose.path for pose in every if pose.person not in five]
     for label, pans in VIEWS.items():
         recognizer = bench.enrolled(views_of(every, five, 1, pans))

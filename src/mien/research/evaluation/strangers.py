@@ -81,7 +81,8 @@ def covered(folder: Path, bench: Bench) -> Figures:
     """
     from mien.research.training.people import web_people
 
-    people, figures = web_people(folder.absolute().parent, folder.name, held_out=True), {}
+    people = web_people(folder.absolute().parent, folder.name, held_out=True)
+    figures: Figures = {}
     for cover in ("masked", "sunglasses"):
         albums = {n: [p for p in paths if p.name.startswith(cover)] for n, paths in people.items()}
         count = sum(map(bool, albums.values())) // 2
