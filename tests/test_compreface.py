@@ -142,7 +142,11 @@ def test_embeddings(api, face):
 def test_errors_have_comprefaces_codes(api):
     scene().save(empty := io.BytesIO(), "JPEG")
     for route, files, code in (
-        ("recognize?det_prob_threshold=0.8&limit=", {"file": empty.getvalue()}, 28),
+        (
+            "recognize?face_plugins=undefined&det_prob_threshold=0.8&limit=",
+            {"file": empty.getvalue()},
+            28,
+        ),
         ("faces?subject=Ada", {"file": empty.getvalue()}, 28),
         ("recognize", {"file": b"text"}, 21),
         ("recognize?limit=-1", {"file": b""}, 26),

@@ -134,7 +134,9 @@ def test_a_bad_request_gets_a_status_and_a_cause(api, gallery):
 
 def test_every_change_can_be_undone_once(scanned):
     def state():
-        return [scanned.ok("GET", route) for route in ("people", "groups", "find", "library")]
+        """What can be seen, but for float32's last digits, which depend on the batch."""
+        replies = (scanned.call("GET", route) for route in ("people", "groups", "find", "library"))
+        return [reply.json(parse_float=lambda text: round(float(text), 2)) for reply in replies]
 
     five, six, ten = (group_of(scanned, stem) for stem in ("s5-1", "s6-1", "s10-1"))
     faces = [tile["id"] for tile in scanned.ok("GET", "faces", params={"group": ten})]

@@ -10,6 +10,7 @@ import ipaddress
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import lru_cache
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -85,6 +86,7 @@ def host_of(authority: str) -> str:
     return (parts[1] or parts[2] or "") if parts else authority
 
 
+@lru_cache(16)
 def is_address(name: str) -> bool:
     """Whether a host is given by number, which no name server can redirect."""
     try:

@@ -10,13 +10,13 @@ from mien.gallery.exporting import ExportReport
 from mien.records import LIBRARY
 from mien.server import schemas
 from mien.server.people import changed
-from mien.server.pictures import ONE, picture_record
+from mien.server.pictures import picture_record
 from mien.server.previews import preview
 from mien.server.replies import Jpeg, Json, Refusal
 from mien.server.scans import Scan
 from mien.server.schemas import Id, Limit, Offset
 from mien.server.service import Served
-from mien.server.uploads import pictures
+from mien.server.uploads import described, pictures
 from mien.store.search import Photo, Totals
 
 router = APIRouter(prefix="/api", tags=["Photo library"])
@@ -79,7 +79,7 @@ async def scan(service: Served) -> Json:
 @router.delete("/scan", response_model=Scan)
 def stop_scan(service: Served) -> Json:
     """Stop the scan. The next one goes on from there."""
-    service.scanner.stop()
+    service.scanner.stop(wait=5)
     return Json(service.scanner.scan)
 
 
@@ -101,7 +101,7 @@ def find(
     return Json([photo_record(photo) for photo in photos])
 
 
-@router.post("/find", response_model=list[schemas.Photo], openapi_extra=ONE)
+@router.post("/find", response_model=list[schemas.Photo], openapi_extra=described("file"))
 async def find_like(
     request: Request,
     service: Served,

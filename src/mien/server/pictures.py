@@ -1,10 +1,14 @@
-"""The routes that take a picture: locate, describe, identify, compare and enrol."""
+"""The routes that take a picture: locate, describe, identify, compare and enrol.
+
+They read their own queries, since FastAPI's injection would double what HTTP adds to a call.
+"""
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Any, Self
 
-from fastapi import APIRouter, Query, Request
-from pydantic import Field
+from fastapi import APIRouter, Request
+from fastapi.exceptions import RequestValidationError
+from pydantic import Field, ValidationError
 
 from mien import comparison
 from mien.faces import Face
@@ -15,11 +19,10 @@ from mien.pipeline import Pipeline
 from mien.records import NAMING, face_record
 from mien.server import schemas
 from mien.server.replies import Json, Refusal
-from mien.server.service import Served, Service
+from mien.server.service import Service, service_of
 from mien.server.uploads import described, pictures
 
 router = APIRouter(prefix="/api", tags=["Pictures"])
-ONE = described("file")
 
 
 class Searching(schemas.Strict):
@@ -28,6 +31,25 @@ class Searching(schemas.Strict):
     min_face: float | None = None
     min_confidence: float | None = None
     rotate: bool | None = None
+
+    @classmethod
+    def of(cls, request: Request) -> Self:
+        """A request's query."""
+        try:
+            return cls.model_validate(dict(request.query_params))
+        except ValidationError as error:
+            raise RequestValidationError(error.errors()) from error
+
+    @classmethod
+    def described(cls, *fields: str) -> dict[str, Any]:
+        """The OpenAPI description of this query, and of a body with some pictures."""
+        schema = cls.model_json_schema()
+        required = schema.get("required", ())
+        parameters = [
+            {"name": name, "in": "query", "required": name in required, "schema": shape}
+            for name, shape in schema["properties"].items()
+        ]
+        return {"parameters": parameters} | described(*fields)
 
     def locator(self, service: Service) -> Locator:
         """The way to search."""
@@ -75,20 +97,20 @@ def picture_record(
     return {"width": size[0], "height": size[1], "faces": records}
 
 
-@router.post("/locate", response_model=schemas.Picture, openapi_extra=ONE)
-async def locate(request: Request, service: Served, options: Annotated[Searching, Query()]) -> Json:
+@router.post("/locate", response_model=schemas.Picture, openapi_extra=Searching.described("file"))
+async def locate(request: Request) -> Json:
     """Find the faces in a picture, with their eyes, nose and mouth."""
+    service, options = await service_of(request), Searching.of(request)
     pipeline = Pipeline(options.locator(service))
     (picture,) = await pictures(request, "file")
     analysis = await service.workers.run(lambda: pipeline(picture))
     return Json(picture_record(analysis.size, analysis.faces))
 
 
-@router.post("/describe", response_model=schemas.Picture, openapi_extra=ONE)
-async def describe(
-    request: Request, service: Served, options: Annotated[Searching, Query()]
-) -> Json:
+@router.post("/describe", response_model=schemas.Picture, openapi_extra=Searching.described("file"))
+async def describe(request: Request) -> Json:
     """Give a unit vector for each face."""
+    service, options = await service_of(request), Searching.of(request)
     locator = options.locator(service)
     (picture,) = await pictures(request, "file")
     analysis = await service.workers.run(lambda: service.describe(picture, locator))
@@ -98,11 +120,12 @@ async def describe(
     return Json(record)
 
 
-@router.post("/identify", response_model=schemas.Picture, openapi_extra=ONE)
-async def identify(
-    request: Request, service: Served, options: Annotated[Identifying, Query()]
-) -> Json:
+@router.post(
+    "/identify", response_model=schemas.Picture, openapi_extra=Identifying.described("file")
+)
+async def identify(request: Request) -> Json:
     """Name the faces in a picture. A stranger's name is null."""
+    service, options = await service_of(request), Identifying.of(request)
     locator, rate, top = options.locator(service), options.rate(service), options.top
     (picture,) = await pictures(request, "file")
     analysis, faces = await service.workers.run(
@@ -112,12 +135,13 @@ async def identify(
 
 
 @router.post(
-    "/compare", response_model=schemas.Comparison, openapi_extra=described("first", "second")
+    "/compare",
+    response_model=schemas.Comparison,
+    openapi_extra=Comparing.described("first", "second"),
 )
-async def compare(
-    request: Request, service: Served, options: Annotated[Comparing, Query()]
-) -> Json:
+async def compare(request: Request) -> Json:
     """Say whether two pictures show the same person."""
+    service, options = await service_of(request), Comparing.of(request)
     search, rate = options.locator(service).search, options.rate(service)
     first, second = await pictures(request, "first", "second")
     answer = await service.workers.run(
@@ -133,9 +157,10 @@ async def compare(
     return Json({"same": answer.same, "probability": answer.probability})
 
 
-@router.post("/enroll", response_model=schemas.Enrolment, openapi_extra=ONE)
-async def enroll(request: Request, service: Served, options: Annotated[Enrolling, Query()]) -> Json:
+@router.post("/enroll", response_model=schemas.Enrolment, openapi_extra=Enrolling.described("file"))
+async def enroll(request: Request) -> Json:
     """Add a photo of a person to the gallery. One that is of no use gets a 422."""
+    service, options = await service_of(request), Enrolling.of(request)
     search = options.locator(service).search
     (picture,) = await pictures(request, "file")
     (report,) = await service.workers.run(

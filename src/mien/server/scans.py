@@ -52,12 +52,12 @@ class Scanner:
             self.thread = threading.Thread(target=self.run, args=(folders,), daemon=True)
             self.thread.start()
 
-    def stop(self) -> None:
-        """End the scan, which keeps what it has read."""
+    def stop(self, wait: float | None = None) -> None:
+        """End the scan, which keeps what it has read. It may take longer than `wait` seconds."""
         with self.lock:
             self.stopping.set()
-            if self.thread:
-                self.thread.join()
+        if self.thread:
+            self.thread.join(wait)
 
     def progress(self, stage: str, done: int, total: int) -> None:
         """Note how far the scan has come."""

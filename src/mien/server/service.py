@@ -64,6 +64,8 @@ class Service:
         """Open the networks and read the gallery, so that the first request need not."""
         if self.gallery.calibrated:
             self.identify(picture, self.locator, self.rate)
+            if self.gallery.exists:
+                self.gallery.photos(like=picture, limit=0)  # reads the vectors that a label needs
 
     def close(self) -> None:
         """End the scan and the threads."""

@@ -102,9 +102,14 @@ function watch(image) {
   watcher.observe(image);
 }
 
+/** A crop that is not square was cut short by its photo's edge, and has no margin to spare. */
+function onload({ target }) {
+  target.classList.toggle("tight", Math.abs(target.naturalWidth - target.naturalHeight) > 4);
+}
+
 function framed(kind, key) {
   const url = recall(key);
-  const image = h("img", { alt: "", draggable: "false", decoding: "sync", src: url });
+  const image = h("img", { alt: "", draggable: "false", decoding: "sync", src: url, onload });
   keys.set(image, key);
   if (!url) watch(image);
   return h(`span.frame.${kind}`, {}, image);
