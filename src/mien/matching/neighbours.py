@@ -9,10 +9,11 @@ from mien.matching.cohort import highest
 from mien.matching.scoring import blocks
 from mien.threads import threads
 
-EXACT = 2e9
-"""Up to so many pairs are all compared, which takes about ten seconds on one core."""
+EXACT = 1e9
+"""Up to so many pairs are all compared, which takes about five seconds on one core."""
 
-PROBES = 32
+PROBES, CODES = 32, 64
+BATCH = 1 << 14
 
 
 def nearest(vectors: Array, asked: Array, count: int) -> Array:
@@ -24,17 +25,18 @@ def nearest(vectors: Array, asked: Array, count: int) -> Array:
 
 
 def approximately(vectors: Array, asked: Array, count: int) -> Array:
-    """The same, looking only in the `PROBES` nearest cells of a k-means partition."""
+    """The same, among the `PROBES` nearest cells of k-means, by `CODES` half bytes a vector."""
     import faiss
 
     faiss.omp_set_num_threads(threads())
     cells = max(min(int(2 * math.sqrt(len(vectors))), len(vectors) // 40), 1)
-    centroids = faiss.IndexFlatIP(length := vectors.shape[1])
-    index = faiss.IndexIVFFlat(centroids, length, cells, faiss.METRIC_INNER_PRODUCT)
-    index.cp.max_points_per_centroid, index.cp.min_points_per_centroid = 40, 1
-    index.nprobe = PROBES
-    index.train(vectors)
-    index.add(vectors)
-    parts = np.split(asked, range(1 << 16, len(asked), 1 << 16))
+    padded = CODES * math.ceil(vectors.shape[1] / CODES)
+    index = faiss.index_factory(vectors.shape[1], f"Pad{padded},IVF{cells},PQ{CODES}x4fs")
+    file = faiss.extract_index_ivf(index)
+    file.cp.min_points_per_centroid, file.nprobe = 1, PROBES
+    index.train(vectors[:: max(len(vectors) // (40 * cells), 1)])
+    for rows in range(0, len(vectors), BATCH):
+        index.add(vectors[rows : rows + BATCH])
+    parts = np.split(asked, range(BATCH, len(asked), BATCH))
     found = np.vstack([index.search(vectors[rows], count)[1] for rows in parts])
     return np.where(found < 0, asked[:, None], found)
