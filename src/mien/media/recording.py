@@ -46,8 +46,9 @@ FORMATS = {
 
 FINE = {"qmin": "2", "qmax": "3", "b": "200M"}
 OPTIONS = {
-    "libx264": {"preset": "veryfast", "crf": "20", "bf": "0"},
-    "libvpx-vp9": {"deadline": "realtime", "cpu-used": "7", "crf": "24", "b": "0", "row-mt": "1"},
+    # Unless it is independent of the CPU, x264 may give other bytes in each run.
+    "libx264": {"preset": "veryfast", "crf": "20", "bf": "0", "x264-params": "cpu-independent=1"},
+    "libvpx-vp9": {"deadline": "realtime", "cpu-used": "8", "crf": "24", "b": "0", "row-mt": "1"},
     "mpeg2video": FINE,
     "msmpeg4": FINE,
 }
@@ -133,6 +134,7 @@ class Recording:
             width, height = width + width % 2, height + height % 2
         self.size = width, height
         options = {"avoid_negative_ts": "disabled"} if self.format.container == "avi" else {}
+        options["fflags"] = "+bitexact"  # no random ids, so a second run gives the same file
         self.output = self.files.enter_context(
             av.open(self.path, "w", self.format.container, container_options=options)
         )
