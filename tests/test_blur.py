@@ -9,6 +9,7 @@ import pillow_heif
 import pytest
 from helpers import ASTRONAUT, HOPPER, scene
 from PIL import Image, ImageOps, ImageSequence
+from test_files import dng
 
 import mien
 from mien import blur
@@ -164,6 +165,12 @@ def test_a_doubtful_name_does_not_keep_a_face_clear(gallery):
     assert [exceptions.checked(face).name for face in faces] == [None, "s5"]
 
 
+def test_a_box_around_a_surer_face_is_dropped_only_if_it_could_be_its_head():
+    face, head, beside = [40, 40, 80, 90], [30, 20, 95, 100], [65, 40, 125, 110]
+    found = Covers(np.array([face, head, beside, [0, 0, 200, 200.0]]), np.array([1, 0.9, 0.5, 0.5]))
+    assert search.without_heads(found).boxes.tolist() == [face, beside, [0, 0, 200, 200]]
+
+
 def test_a_clear_face_does_not_uncover_its_neighbour():
     noise = np.random.default_rng(1).integers(0, 256, (200, 300, 3), np.uint8)
     image, clear = Image.fromarray(noise), np.array([[60.0, 50, 140, 150]])
@@ -282,6 +289,22 @@ def test_a_face_that_is_drawn_in_transparency_alone(hopper):
     stencil = Image.new("RGB", image.size, "white")
     stencil.putalpha(image.convert("L"))
     assert kept(image, blur(stencil).getchannel("A"), box) < 0.1
+
+
+def test_a_camera_raw_file_becomes_a_jpeg(tmp_path, hopper):
+    pytest.importorskip("rawpy", reason="needs the raw extra")
+    (path := tmp_path / "a.dng").write_bytes(dng(hopper[0]))
+    (result,) = blur(path, tmp_path / "out")
+    assert written(tmp_path / "out") == ["a.jpg"]
+    assert kept(path, result.path, hopper[1]) < 0.1
+
+
+def test_a_lossless_webp_stays_lossless(tmp_path, hopper):
+    profile = colours.profile_of("Display P3") + bytes(9000)
+    hopper[0].save(path := tmp_path / "a.webp", lossless=True, icc_profile=profile)
+    copy = load(blur(path, tmp_path / "out")[0].path)
+    assert copy.profile == profile
+    assert (np.asarray(copy.pixels)[-40:] == np.asarray(hopper[0])[-40:]).all()
 
 
 def test_every_page_is_covered(tmp_path, photos):
@@ -471,6 +494,7 @@ def test_copies_that_would_collide_get_names_of_their_own(album, hopper):
 
 def test_a_second_run_adds_nothing_even_inside_the_input(album, party):
     film(album / "clip.mp4", [party] * 3)
+    film(album / "clip.mkv", [party] * 3, sound=True)
     first = blur(album, album / "out")
     files = written(album)
     assert blur(album, album / "out") == first

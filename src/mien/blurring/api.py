@@ -10,11 +10,11 @@ from PIL import Image
 
 from mien.blurring import copies
 from mien.blurring.files import Copier, Copy
-from mien.blurring.hiding import FALSE_ACCEPT_RATE, Exceptions, Hider
+from mien.blurring.hiding import Exceptions, Hider
 from mien.blurring.painting import Style
 from mien.blurring.search import MIN_CONFIDENCE, MIN_FACE, Finder
 from mien.errors import OptionError
-from mien.matching.calibration import check_rate
+from mien.matching.calibration import FALSE_ACCEPT_RATE, check_rate
 from mien.media.decoders import check_size, orientation_of
 from mien.media.images import Source, load, named_errors, opened, read_errors
 from mien.media.pictures import Picture

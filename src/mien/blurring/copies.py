@@ -1,5 +1,6 @@
 """A picture's own pixels, and a file of them that holds nothing else."""
 
+import re
 import struct
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
@@ -17,6 +18,9 @@ KEPT_MODES = "RGB", "RGBA", "L", "LA", "CMYK", "I;16", "I", "F"
 
 QUALITY = 90
 """For the lossy formats whose files do not say at what quality they were saved."""
+
+LOSSY_WEBP = rb"(?s)VP8 .{7}\x9d\x01\x2a"
+"""How the chunk of a lossy frame starts."""
 
 ANIMATED = decoders.Gif, decoders.Png, decoders.WebP, decoders.Avif
 
@@ -145,7 +149,7 @@ def settings(decoder: Decoder) -> dict[str, Any]:
             return kept | {"format": "TIFF", "compression": "tiff_adobe_deflate"}
         case decoders.WebP():
             decoder.file.seek(0)
-            lossless = b"VP8L" in decoder.file.read(4096)
+            lossless = not re.search(LOSSY_WEBP, decoder.file.read())
             return {"format": "WEBP", "quality": QUALITY, "lossless": lossless, "method": 2}
         case decoders.Avif():
             return {"format": "AVIF", "quality": QUALITY, "speed": 8}
@@ -157,6 +161,16 @@ def settings(decoder: Decoder) -> dict[str, Any]:
 def profile_of(image: Image.Image) -> dict[str, Any]:
     """Pillow's keyword for saving an image's colour profile, if it has one."""
     return {key: image.info[key] for key in ["icc_profile"] if key in image.info}
+
+
+def without_profile(image: Image.Image) -> Image.Image:
+    """The same colours in 8-bit sRGB, for an encoder that takes no profile."""
+    if image.has_transparency_data:
+        plain = without_profile(image.convert("RGB"))
+        plain.putalpha(image.getchannel("A"))
+        return plain
+    pixels, profile = colours.rgb(image)
+    return colours.in_srgb(Picture(pixels).image, profile)
 
 
 def save_heif(image: Image.Image, decoder: Decoder, file: IO[bytes]) -> None:
@@ -176,6 +190,8 @@ def save(images: Iterable[Image.Image], decoder: Decoder, file: IO[bytes]) -> No
     for image in images:
         if isinstance(decoder, decoders.Heif):
             save_heif(image, decoder, file)
+        elif isinstance(decoder, extras.Jxl):
+            without_profile(image).save(file, **settings(decoder))
         else:
             image.save(book or file, **settings(decoder), **profile_of(image))
         if book:

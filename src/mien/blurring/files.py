@@ -49,12 +49,11 @@ class Copier:
     on the frames of each video.
     """
 
-    def __init__(
-        self, paths: Sequence[str], out: Path, hider: Callable[[], Hider], watch: Watch = iter
-    ) -> None:
+    def __init__(self, paths: Sequence[str], out: Path, hider: Callable[[], Hider]) -> None:
         if out.exists() and not out.is_dir():
             raise OptionError(f"expected a folder for the copies, but {out} is a file")
-        self.out, self.hider, self.watch, self.skipped = out, hider, watch, Skipped()
+        self.out, self.hider, self.skipped = out, hider, Skipped()
+        self.watch: Watch = iter
         self.inputs = list(filter(os.path.isdir, paths))
         jobs: dict[str, Job] = {}
         for given in paths:

@@ -22,11 +22,8 @@ from mien.recognizer import Recognizer
 
 Watch = Callable[[Iterable[Covers]], Iterable[Covers]]
 
-FALSE_ACCEPT_RATE = 0.001
-"""A stranger who is taken for an excepted person is published, so fewer may be than are named."""
-
 PROBABILITY = 0.9
-"""A face that has a name at less than this is only doubtfully that person's."""
+"""A face that has a name at less than this is only doubtfully that person's, and is covered."""
 
 FRAME = 100
 """The milliseconds for which browsers show a frame that claims to take none."""

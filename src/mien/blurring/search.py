@@ -14,11 +14,13 @@ from mien.faces import (
     BLOCK,
     SAME_FACE,
     Array,
+    box_areas,
     box_centres,
     box_sides,
     box_sizes,
     boxes_around,
     coverings,
+    intersections,
     iou,
     most_covered,
     sigmoid,
@@ -48,6 +50,9 @@ UNSEEN = 0.1
 
 SMALL = 0.025
 """Down to this share of a picture's side, the smaller a box is, the likelier it is a face."""
+
+HEAD = 5
+"""The most times its face's area that a head's box has."""
 
 ALONE = 0.1
 """The company of a box that has none."""
@@ -186,6 +191,19 @@ def evidence(picture: Picture, boxes: Array, scores: Array, logits: Array) -> Ar
     return table
 
 
+def without_heads(found: Covers) -> Covers:
+    """All but the boxes that lie closely around a surer face, and so show only its head."""
+    faces, is_head = found.where(found.confidence >= SURE), np.zeros(len(found.boxes), bool)
+    areas = box_areas(faces.boxes)
+    for start in range(0, len(is_head), 4 * BLOCK):
+        block = slice(start, start + 4 * BLOCK)
+        ratios = box_areas(found.boxes[block])[:, None] / areas
+        around = intersections(found.boxes[block], faces.boxes) >= SAME_FACE * areas
+        is_surer = faces.confidence > found.confidence[block, None]
+        is_head[block] = (around & is_surer & (ratios > 1) & (ratios <= HEAD)).any(1)
+    return found.where(~is_head)
+
+
 @dataclass(frozen=True)
 class Finder:
     """A way to search. The odds of `min_confidence` rise with the root of a box's size."""
@@ -240,4 +258,4 @@ class Finder:
         closer, _ = looks(picture, seen[doubtful], roll, CLOSE_ZOOM)
         table[doubtful, 1] = (logits[doubtful] + closer) / 2
         confidence = sigmoid(table @ EVIDENCE)
-        return Covers(boxes, confidence).where(confidence >= least)
+        return without_heads(Covers(boxes, confidence).where(confidence >= least))

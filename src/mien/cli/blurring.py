@@ -9,7 +9,6 @@ from click import Choice, command, option
 
 from mien.blurring.api import excepted, hiders
 from mien.blurring.files import Copier
-from mien.blurring.hiding import FALSE_ACCEPT_RATE
 from mien.blurring.painting import Style
 from mien.blurring.search import MIN_CONFIDENCE, MIN_FACE, Finder
 from mien.cli import options
@@ -47,13 +46,7 @@ COLUMNS = "path", "copy", "faces", "clear", "error"
     default=MIN_CONFIDENCE,
     help="Hide whatever is at least this likely to be a face.",
 )
-@option(
-    "--false-accept-rate",
-    "rate",
-    metavar="RATE",
-    default=FALSE_ACCEPT_RATE,
-    help="The largest share of strangers that may pass for somebody excepted.",
-)
+@options.rate
 @options.formats
 @options.threads
 def blur(
@@ -78,7 +71,9 @@ def blur(
         known = stack.enter_context(Gallery(gallery)) if names or everybody else None
         exceptions = excepted(known, names, everybody, rate)
     hider = hiders(Finder(min_face, min_confidence), style, exceptions)
-    copier = Copier(paths, out, hider, lambda frames: progress(frames, "frames"))
+    copier = Copier(paths, out, hider)
+    if len(copier.jobs) == 1:  # which has no bar of files
+        copier.watch = lambda frames: progress(frames, "frames")
     if not copier.jobs:
         tell(f"no pictures or videos in {', '.join(paths)}")
     with Output(as_json, as_csv, ["path", "copy", "faces", "clear"], COLUMNS) as output:
