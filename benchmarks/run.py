@@ -13,11 +13,12 @@ import library
 import networks
 import pages
 import scale
+import service
 import speed
 
 from mien.research.evaluation.provenance import provenance
 
-MODULES = (accuracy, speed, networks, scale, crowds, library, blurring)
+MODULES = (accuracy, speed, networks, scale, crowds, library, blurring, service)
 PARTS = {part.__name__: part for module in MODULES for part in module.PARTS}
 
 PAPER_TABLES = (

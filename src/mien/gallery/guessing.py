@@ -20,7 +20,7 @@ WORTH_KEEPING = 0.02
 GROWTH = 1.25
 """A larger gallery asks for more, so unsure guesses are made again when it has grown this much."""
 
-BARREN = 256
+BARREN = 128
 """The search around a changed view ends when so many faces in a row are not its person's."""
 
 Row = tuple[int, int, bool, float, float]
