@@ -124,3 +124,10 @@ def test_people_from_one_camera_are_seldom_merged(photos):
     figures = pair_figures(who, mien.group(vectors))
     assert figures["pair precision"] > 93  # one merged couple costs 6 points
     assert figures["pair recall"] > 75
+
+
+def test_a_collage_may_split_a_person_but_loses_none_of_their_faces():
+    photos = np.arange(200)
+    photos[:20] //= 2
+    groups = cluster(people(1, 200, 0.9), photos=photos)
+    assert np.mean(np.array(groups[20:]) > 0) > 0.95

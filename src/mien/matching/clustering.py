@@ -16,7 +16,7 @@ from mien.features.quality import CLEAR
 from mien.matching import network
 from mien.matching.calibration import FALSE_ACCEPT_RATE, Calibration
 from mien.matching.centres import sums
-from mien.matching.cohort import Cohort, pick
+from mien.matching.cohort import Cohort, highest, pick
 from mien.matching.groups import Groups
 from mien.matching.matcher import threshold
 from mien.matching.neighbours import nearest
@@ -96,8 +96,8 @@ def cluster(
     stays = np.ones(len(rows), bool)
     if len(new := np.flatnonzero((state.numbers[rows] == 0) & (state.sizes[rows] > 1))):
         new = new[np.argsort(rows[new], kind="stable")]
-        scores = among_others(state, rows[new], faces[used[new]], quality[used[new]])
-        stays[new] = scores >= threshold(calibrations, 2 * rate)
+        needed = threshold(calibrations, 2 * rate)
+        stays[new] = hold(state, rows[new], faces[used[new]], quality[used[new]], needed)
         state.sizes -= np.bincount(rows[~stays], minlength=len(keys))
     result[used[stays]] = numbered(state, rows[stays], int(result.max()))[rows[stays]]
     return result
@@ -110,8 +110,22 @@ def neighbours_of(groups: Groups, rows: Array, count: int) -> Array:
     return left[nearest(means, np.searchsorted(left, rows), count + 1)]
 
 
-def among_others(groups: Groups, rows: Array, faces: Array, quality: Array) -> Array:
-    """Each face's score for the rest of its group, in `rows`, with other groups as rivals too.
+def rival_groups(groups: Groups, rows: Array, needed: float) -> tuple[Array, Array]:
+    """The other groups nearest to each of some, and which of them are rivals. One that reaches the
+    score `needed` is none: it may be the same person, kept apart by a collage.
+    """
+    near = neighbours_of(groups, rows, OTHERS)
+    near = pick(near, np.argsort(near == rows[:, None], 1, kind="stable")[:, :-1])
+    pairs = np.stack(np.broadcast_arrays(rows[:, None], near), 2)
+    best = highest(groups.cosines(pairs.reshape(-1, 2)).reshape(near.shape), CANDIDATES)
+    rivals = near != rows[:, None]
+    passing = groups.scores(pick(pairs, best).reshape(-1, 2)).reshape(best.shape) >= needed
+    rivals[np.arange(len(rows))[:, None], best] &= ~passing
+    return near, rivals
+
+
+def hold(groups: Groups, rows: Array, faces: Array, quality: Array, needed: float) -> Array:
+    """Which faces reach a score for the rest of their groups, `rows`, with other groups as rivals.
 
     The cohort cannot know one family's looks, lamp or masks, but the other groups show them.
     The faces come in the order of their groups.
@@ -120,15 +134,16 @@ def among_others(groups: Groups, rows: Array, faces: Array, quality: Array) -> A
     alone = Groups(groups.cohort, faces, quality, np.arange(len(rows)), rows * 0)
     alone.survey(np.arange(len(rows)))
     totals = sums(alone.means, counts)
-    near = neighbours_of(groups, found, OTHERS)
-    near = pick(near, np.argsort(near == found[:, None], 1, kind="stable")[:, :-1])
+    near, real = rival_groups(groups, found, needed)
     outputs = np.empty(len(rows), np.float32)
     for part in blocks(len(rows), 1):
-        rivals = groups.cohort.vectors[alone.rivals[part]], groups.means[near[places[part]]]
+        others = groups.means[near[places[part]]] * real[places[part], :, None]
+        rivals = np.concatenate([groups.cohort.vectors[alone.rivals[part]], others], 1)
         rest = unit(totals[places[part]] - alone.means[part])
-        outputs[part] = network.output(alone.means[part], np.concatenate(rivals, 1), rest)
+        outputs[part] = network.output(alone.means[part], rivals, rest)
     groups.survey(found)
-    return score(outputs, alone.spreads + groups.spreads[rows], quality * groups.quality[rows])
+    spreads = alone.spreads + groups.spreads[rows]
+    return score(outputs, spreads, quality * groups.quality[rows]) >= needed
 
 
 def numbered(groups: Groups, rows: Array, last: int) -> Array:

@@ -67,11 +67,6 @@ class Matcher:
     scorer: Scorer
     calibrations: Sequence[Calibration]
 
-    @property
-    def count(self) -> int:
-        """How many people have views."""
-        return self.scorer.size
-
     def threshold(self, rate: float) -> float:
         """The score that at most a share `rate` of strangers reach in this gallery."""
         return threshold(self.calibrations, rate, self.scorer.size)

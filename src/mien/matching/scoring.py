@@ -81,28 +81,35 @@ class Scorer:
         if not (count := min(count, self.size)):
             return found
         for rows in blocks(len(vectors), len(self.cohort.vectors) + len(self.whose)):
-            numbers = range(len(vectors))[rows]
+            faces, numbers = vectors[rows], range(len(vectors))[rows]
             bars = {n: barred[face] for n, face in enumerate(numbers) if barred and face in barred}
             shown = np.float32(1) if quality is None else quality[rows, None]
-            people, scores, alone = self.block(vectors[rows], shown, count, bars)
-            order = np.argsort(-scores, 1)
-            found.people[rows, :count] = pick(people, order)
+            to_means = faces @ self.means.T
+            persons, real = self.shortlist(np.hstack([to_means, faces @ self.extra.T]), count, bars)
+            heard = [
+                self.hear(faces, shown, to_means.copy(), persons[:, n : n + 2], real[:, n : n + 2])
+                for n in range(0, count, 2)
+            ]
+            scores, alone = map(np.hstack, zip(*heard, strict=True))
+            # The first two decide, however many more are asked for.
+            scores[:, 2:] = np.minimum(scores[:, 2:], scores[:, :2].min(1, keepdims=True))
+            order = np.argsort(-scores, 1, kind="stable")
+            found.people[rows, :count] = pick(np.where(real, self.people[persons], -1), order)
             found.scores[rows, :count] = pick(scores, order)
             found.alone[rows, :count] = pick(alone, order)
         return found
 
-    def block(
+    def hear(
         self,
         faces: Array,
         quality: Array | np.float32,
-        count: int,
-        barred: Mapping[int, Collection[int]],
-    ) -> tuple[Array, Array, Array]:
-        """The people of a few faces, with their scores together and alone."""
-        to_means = faces @ self.means.T
-        persons, real = self.shortlist(np.hstack([to_means, faces @ self.extra.T]), count, barred)
-        to_means[np.arange(len(faces))[:, None], persons[:, :2]] = ABSENT
-        rivals, around = self.rivals(faces, to_means, persons[:, :2])
+        to_means: Array,
+        persons: Array,
+        real: Array,
+    ) -> tuple[Array, Array]:
+        """The scores of one or two people at each of a few faces, together and alone."""
+        to_means[np.arange(len(faces))[:, None], persons] = ABSENT
+        count, (rivals, around) = persons.shape[1], self.rivals(faces, to_means, persons)
         counts = self.counts[persons, None]
         places = np.arange(counts.max())
         rows, present = self.starts[persons, None] + places % counts, places < counts
@@ -111,18 +118,15 @@ class Scorer:
         present = (present & real[..., None]).reshape(len(faces), -1, 1)
         targets = (present & (ranks[:, None] == np.arange(count))).astype(np.float32)
         among = among * (present & present.swapaxes(1, 2))
-        spreads, quality = (
-            around[:, None] + self.spread_of(persons),
-            quality * self.quality[persons],
-        )
+        spreads = around[:, None] + self.spread_of(persons)
+        quality = quality * self.quality[persons]
 
-        def heard(teams: Array) -> Array:
-            outputs = network.outputs(at_faces, among * (teams[:, None] == teams), targets)
+        def scores(among: Array) -> Array:
+            outputs = network.outputs(at_faces, among, targets)
             return np.where(real, score(outputs, spreads, quality), -np.inf)
 
-        alone = heard(ranks)
-        together = heard(np.maximum(ranks, 1)) if count > 1 else alone
-        return np.where(real, self.people[persons], -1), together, alone
+        together = scores(among)
+        return together, scores(among * (ranks[:, None] == ranks)) if count > 1 else together
 
     def rivals(self, faces: Array, to_means: Array, persons: Array) -> tuple[Array, Array]:
         """The strangers and the other people's views that are nearest to each face, (n, r, d), and
