@@ -247,7 +247,9 @@ def test_the_openapi_description_fits_the_replies(scanned):
     assert set(description["components"]["securitySchemes"]) == {"bearer", "key"}
     shapes = description["components"]["schemas"]
     photo = scanned.ok("GET", "photos/1")
-    assert set(photo) == set(shapes["Photo"]["properties"])
+    reply = description["paths"]["/api/photos/{photo}"]["get"]["responses"]["200"]
+    shape = reply["content"]["application/json"]["schema"]["$ref"].rpartition("/")[2]
+    assert set(photo) == set(shapes[shape]["properties"])
     assert (
         set(shapes["Face"]["required"])
         <= set(photo["faces"][0])

@@ -4,6 +4,7 @@ import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import Any
 
 import uvicorn
 from anyio.to_thread import current_default_thread_limiter
@@ -14,11 +15,12 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp
 
 import mien
-from mien.server import library, people, pictures, schemas
+from mien.server import library, people, pictures
 from mien.server.compreface import recognition, subjects
 from mien.server.guard import Access, Guard
 from mien.server.replies import Json, Refusal, refuse
 from mien.server.service import Service
+from mien.server.workers import share_one_heap
 
 PAGE = Path(__file__).parent / "page"
 MEDIA_TYPES = {
@@ -58,6 +60,13 @@ async def explain(request: Request, error: Exception) -> Response:
     return refuse(request.scope["path"], error)
 
 
+def failures(**types: str) -> dict[int | str, dict[str, Any]]:
+    """The OpenAPI description of errors that have these fields."""
+    fields = {name: {"type": kind} for name, kind in types.items()}
+    schema = {"type": "object", "properties": fields, "required": list(fields)}
+    return {"4XX": {"description": "Refused", "content": {"application/json": {"schema": schema}}}}
+
+
 @asynccontextmanager
 async def lifespan(_: FastAPI) -> AsyncIterator[None]:
     """Size the pool that FastAPI runs plain functions in."""
@@ -80,9 +89,9 @@ def application(service: Service, access: Access) -> ASGIApp:
     )
     app.state.service = service
     for module in (pictures, people, library):
-        app.include_router(module.router, responses={"4XX": {"model": schemas.Failure}})
+        app.include_router(module.router, responses=failures(error="string"))
     for module in (recognition, subjects):
-        app.include_router(module.router, responses={"4XX": {"description": "message and code"}})
+        app.include_router(module.router, responses=failures(message="string", code="integer"))
     app.include_router(page_router())
     for kind in (mien.MienError, HTTPException, RequestValidationError, ClientDisconnect):
         app.add_exception_handler(kind, explain)
@@ -131,6 +140,7 @@ def run(
     service: Service, access: Access, listener: socket.socket, ready: Callable[[], None]
 ) -> None:
     """Serve until the process is told to stop."""
+    share_one_heap()
     try:
         server = server_for(service, access)
         service.warm_up(SAMPLE.read_bytes())

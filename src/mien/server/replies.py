@@ -6,7 +6,7 @@ from typing import Any
 
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 
 from mien import errors
 
@@ -31,10 +31,8 @@ class Refusal(HTTPException):
         self.code = code
 
 
-class Json(Response):
+class Json(JSONResponse):
     """JSON in ASCII, which can also hold a file name that is not valid Unicode."""
-
-    media_type = "application/json"
 
     def render(self, content: Any) -> bytes:
         """The body."""

@@ -66,12 +66,6 @@ class Export(Strict):
     guesses: bool = True
 
 
-class Failure(BaseModel):
-    """Why a request was not carried out."""
-
-    error: str
-
-
 class Face(BaseModel):
     """A face, as `--json` prints it. Each route gives the fields that its command does."""
 

@@ -1,6 +1,8 @@
 """The threads that look at pictures, behind a queue of bounded length."""
 
 import asyncio
+import ctypes
+import platform
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -12,6 +14,14 @@ Result = TypeVar("Result")
 
 WAITING = 32
 """How many pictures may wait for a thread."""
+
+M_ARENA_MAX = -8
+
+
+def share_one_heap() -> None:
+    """Stop glibc from keeping a heap for each thread, each as large as its largest job ever was."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
 
 
 class Workers:

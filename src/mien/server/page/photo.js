@@ -114,10 +114,7 @@ export async function photo({ id, query, lengths: memory }) {
 
   function toggleDrawing() {
     if (stopDrawing) return stopDrawing();
-    fill(
-      hint,
-      "Drag from the forehead to the chin. Or move the box with the arrows, size it with + and −, and press Enter.",
-    );
+    fill(hint, "Drag over the face. Or: arrows, + and −, Enter.");
     stopDrawing = drawBox(canvas, size, (box) => {
       stopDrawing = null;
       fill(hint);

@@ -12,7 +12,7 @@ const REFRESH_EVERY = 4000;
 const banner = document.getElementById("scan");
 const [stage, numbers] = [h("strong"), h("span.note")];
 const bar = h("progress", { "aria-label": "Progress of the scan" });
-let timer;
+let timer, waiting;
 let refreshed = 0;
 
 export const isScanning = () => !banner.hidden;
@@ -27,9 +27,13 @@ export function summary({ state, counts, cause }) {
   return `Read ${count(read, "photo")} with ${count(faces, "face")}${others.join("")}`;
 }
 
-/** Whether a refresh would take nothing from under the user's hands. */
-function isIdle() {
-  return !document.querySelector("dialog, .bar:not([hidden]), .pad, .options:not([hidden])");
+/** Refresh the view as soon as that takes nothing from under the user's hands. */
+function refreshWhenIdle() {
+  clearTimeout(waiting);
+  refreshed = Date.now();
+  const inUse = "dialog, .bar:not([hidden]), .pad, .options:not([hidden]), .pair";
+  if (document.querySelector(inUse)) waiting = setTimeout(refreshWhenIdle, EVERY);
+  else refresh();
 }
 
 function show(scan) {
@@ -48,12 +52,8 @@ function show(scan) {
     toast(summary(scan), { error: scan.state === "failed" });
     dropPictures();
   }
-  const due =
-    running !== wasRunning || (running && current.live && Date.now() > refreshed + REFRESH_EVERY);
-  if (due && isIdle()) {
-    refreshed = Date.now();
-    refresh();
-  }
+  const due = running && current.live && Date.now() > refreshed + REFRESH_EVERY;
+  if (due || running !== wasRunning) refreshWhenIdle();
 }
 
 /** Follow a scan, if one is running. */
