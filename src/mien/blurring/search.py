@@ -34,12 +34,12 @@ from mien.media.pictures import Picture
 from mien.media.windows import Window
 
 MIN_FACE = 16
-MIN_CONFIDENCE = 0.055
+MIN_CONFIDENCE = 0.045
 
 LIKELY, SURE = 0.35, 0.9
 """From these confidences, a box is a face in its own right, and needs no second look."""
 
-EVIDENCE = (1.26, 0.59, -0.31, 0.53, -1.55)
+EVIDENCE = (1.27, 0.58, -0.19, 0.59, -1.75)
 """The weights of `evidence`'s columns, from `python -m mien.research.training.blurring`."""
 
 FLOOR, HASTY_FLOOR = 0.16, 0.4

@@ -20,7 +20,7 @@ from mien.research.evaluation.datasets import Scene
 from mien.research.training.photos import labelled_sets
 from mien.threads import spread
 
-CONFIDENCES = 0.04, 0.055, 0.07, 0.1
+CONFIDENCES = 0.035, 0.04, 0.045, 0.05, 0.06
 
 
 def examples(scene: Scene) -> tuple[Array, Array]:
