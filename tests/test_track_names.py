@@ -76,7 +76,7 @@ def test_events():
 
 
 def test_a_name_goes_to_the_best_face_in_a_frame(gallery, photos):
-    worse, better = sorted(photos(5, 2, 4), key=lambda path: gallery.identify(path)[0].probability)
+    worse, better = photos(5, 9, 1)  # the better is one that is enrolled
     assert names(gallery.identify(worse)) == ["s5"]
     for left, right, wanted in ((worse, better, [None, "s5"]), (better, worse, ["s5", None])):
         images = [scene((left, 40, 60), (right, 300, 60))] * 12
