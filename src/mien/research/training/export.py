@@ -5,7 +5,7 @@ import logging
 import tempfile
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
 import onnx
@@ -51,7 +51,7 @@ def quietly() -> Iterator[None]:
     """Keep the exporter's and the quantiser's advice to their own developers off the terminal."""
     logging.disable(logging.WARNING)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), redirect_stdout(None):
             yield
     finally:
         logging.disable(logging.NOTSET)
@@ -87,11 +87,12 @@ def to_onnx(
     return model
 
 
-def quantise(model: onnx.ModelProto, batches: Iterable[Array], path: Path) -> None:
+def quantise(model: onnx.ModelProto, batches: list[Array], path: Path, *, clip: bool) -> None:
     """Write the model with its hidden convolutions in int8; the heads stay exact.
 
     Weights use 7 bits. Without VNNI, ONNX Runtime adds pairs of u8 x s8 products in 16 bits,
-    which 8-bit weights would saturate.
+    which 8-bit weights would saturate. With `clip`, the ranges leave out the rarest activations;
+    that keeps them all in memory, so only two batches are read.
     """
     hidden, names = set(), []
     for node in model.graph.node:
@@ -104,7 +105,8 @@ def quantise(model: onnx.ModelProto, batches: Iterable[Array], path: Path) -> No
         quantization.quantize_static(
             exact,
             path,
-            Samples(batches),
+            Samples(batches[:2] if clip else batches),
+            calibrate_method=quantization.CalibrationMethod["Percentile" if clip else "MinMax"],
             quant_format=quantization.QuantFormat.QOperator,
             nodes_to_quantize=names,
             per_channel=True,
@@ -121,6 +123,7 @@ def write(network: nn.Module, role: str, samples: list[Array], path: Path) -> No
         to_onnx(FromBytes(network), example, (0, 1, 2) if role == "wide" else (0,), role),
         samples,
         path,
+        clip=role == "embedding",
     )
     model = onnx.load(path)
     rewriter = Rewriter(model.graph)
