@@ -16,6 +16,7 @@ from timing import medians, room
 import mien
 from mien import weights
 from mien.features.alignment import embedding_window
+from mien.features.embedders import choose
 from mien.localization.geometry import box_window
 from mien.localization.locator import Locator
 from mien.media.images import load
@@ -59,7 +60,10 @@ def samples(data):
     inputs = {
         "wide": [picture.region(384, 128, 256, 256) for picture in pictures],
         "close-up": [picture.cut(box_window(box)) for picture, box, _ in faces],
-        "embedding": [picture.cut(embedding_window(landmarks)) for picture, _, landmarks in faces],
+        "embedding": [
+            picture.cut(embedding_window(landmarks, choose().size))
+            for picture, _, landmarks in faces
+        ],
     }
     return {name: np.array_split(np.array(each), 8) for name, each in inputs.items()}
 

@@ -1,4 +1,6 @@
+import os
 import shutil
+import signal
 import sqlite3
 import subprocess
 import time
@@ -210,7 +212,7 @@ def test_a_dask_cluster_gives_the_same_output_though_a_worker_dies(orl, gallery)
     ):
         lines = [process.stdout.readline() for _ in range(100)]
         victim = cluster.workers[0].process.process
-        victim.kill()
+        os.kill(victim.pid, signal.SIGKILL)
         lines += process.stdout.readlines()
         assert not victim.is_alive()
     assert "".join(lines) == wanted
