@@ -1,13 +1,14 @@
 """Naming and grouping among very many faces, on one thread, on vectors spread like real ones."""
 
 import json
-import resource
-import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
+from timing import process
 
 import mien
 from mien.features.embedders import unit
@@ -58,20 +59,22 @@ def grouped(count):
     more, groups = cpu_seconds(
         lambda: model.cluster(faces, groups=np.pad(groups, (0, 100)), fresh=fresh)
     )
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return {
         "faces": count,
         "CPU seconds": seconds,
         "adding 100 more": more,
-        "peak MB": peak / (2**20 if sys.platform == "darwin" else 2**10),
         **pair_figures(people.tolist(), groups.tolist()),
     }
 
 
 def many_faces(data):
     """Each size in a process of its own, for its memory."""
-    runs = ([sys.executable, __file__, str(count)] for count in (10_000, 100_000, 1_000_000))
-    return [json.loads(subprocess.check_output(run)) for run in runs]
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        for count in (10_000, 100_000, 1_000_000):
+            _, peak = process(sys.executable, __file__, count, row := Path(folder) / "row.json")
+            rows.append(json.loads(row.read_text()) | {"peak MB": peak})
+    return rows
 
 
 def naming_time(people, views):
@@ -101,4 +104,4 @@ PARTS = (many_people, many_faces)
 if __name__ == "__main__":
     mien.set_threads(1)
     with threadpool_limits(1):
-        print(json.dumps(grouped(int(sys.argv[1]))))
+        Path(sys.argv[2]).write_text(json.dumps(grouped(int(sys.argv[1]))))

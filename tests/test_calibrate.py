@@ -85,7 +85,7 @@ def test_any_folder_will_do_with_group_shots_and_the_enrolled(gallery, photos, t
     (folder / "empty.jpg").touch()
     report = gallery.calibrate(tmp_path / "party")
     assert 21 <= report.strangers <= 27
-    assert 48 <= report.faces <= 50  # of 74, with the enrolled
+    assert report.faces == pytest.approx(48, abs=2)  # and not the 26 of the enrolled
     assert list(report.left_out) == [str(folder / "empty.jpg")]
     assert [names(gallery.identify(*photos(n, 4))) for n in (5, 6, 12)] == [["s5"], ["s6"], [None]]
     gallery.enroll("late", photos(12, 4, 5))

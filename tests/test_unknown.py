@@ -1,5 +1,7 @@
 """The score, its calibration and the decision."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from helpers import names, scene, unit_vectors
@@ -92,6 +94,30 @@ def test_the_threshold_is_that_of_the_worst_kind(model, rng):
     usual, both = (Model(None, cohort, (fitting.fit(k, 0, 1200),)) for k in (kinds[:1], kinds))
     assert enrolled(usual, gallery).match(strangers, 0.01).accepted.mean() > 0.03
     assert enrolled(both, gallery).match(strangers, 0.01).accepted.mean() <= 0.015
+
+
+def test_a_family_needs_the_score_that_few_relatives_reach(model, rng):
+    def families(count):
+        return unit(
+            people(rng, 6 * count, 1)[:, 0] + 0.8 * people(rng, count, 1)[:, 0].repeat(6, 0)
+        )
+
+    sample = Sample(families(200), np.ones(1200), np.arange(1200))
+    level = calibration.level_of_relatives(
+        model.cohort, sample, (sample.people // 6).astype(str), rng
+    )
+    (plain,) = model.calibrations
+    fitted = replace(plain, kinship=level - plain.threshold(0.01))
+
+    def named(calibration):
+        trials = (families(10) for _ in range(60))
+        each = replace(model, calibrations=(calibration,))
+        return np.mean([enrolled(each, f[::2, None]).match(f[1::2], 0.01).accepted for f in trials])
+
+    assert named(fitted) < 0.03 < named(plain)
+    assert [fitted.threshold(0.01, n) for n in (1, 900)] == [
+        plain.threshold(0.01, n) for n in (1, 900)
+    ]
 
 
 def test_a_face_gets_one_answer_alone_in_a_batch_and_with_more_candidates(model, rng):

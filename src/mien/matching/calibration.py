@@ -40,6 +40,9 @@ class Calibration:
     Against one person, few strangers reached `alike`. Hardly any face that reached `onset` had a
     cosine below `least_cosine` with the nearest view. An endless track gives a stranger as many
     chances as `track_looks` single faces.
+
+    A gallery of a few people is often a family, and has too few rivals to learn their looks from.
+    It needs up to `kinship` more.
     """
 
     size: float
@@ -50,10 +53,13 @@ class Calibration:
     alike: float
     least_cosine: float
     track_looks: float = 4.0
+    kinship: float = 0.0
 
     def threshold(self, rate: float, people: float = 0) -> float:
         """The score that a share `rate` of strangers reach against so many people."""
-        return self.onset + self.decay * math.log(max(people / self.size, 1) * TAIL / rate)
+        crowd, people = max(people / self.size, 1), max(people, 1)
+        family = self.kinship * (1 - 1 / people) * max(1 - people / self.size, 0)
+        return self.onset + self.decay * math.log(crowd * TAIL / rate) + family
 
     def logits(self, scores: Array, people: float = 0) -> Array:
         """The log odds of the people with these scores against a stranger."""

@@ -1,5 +1,7 @@
 """Calibrate on a user's own faces, whom nobody has labelled."""
 
+import math
+from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
@@ -75,4 +77,8 @@ def fit(shipped: Cohort, strangers: Sample, same: float) -> Calibration:
         asked += int((~trials[-1].known).sum())
     last = np.isin(strangers.people, people[order[: 2 * size]])
     trial, distinct = Trial.joined(trials), np.count_nonzero(strangers.ranks() < 3)
-    return fitting.fit([trial], fitting.alike(cohort, strangers[last], rng), int(distinct))
+    fitted = fitting.fit([trial], fitting.alike(cohort, strangers[last], rng), int(distinct))
+    # Somebody seen once cannot be tried with several views, and their likest stranger may have
+    # been sorted in with them. If all are, aim at half the rate.
+    once = np.mean(np.unique(strangers.people, return_counts=True)[1] == 1)
+    return replace(fitted, onset=fitted.onset + fitted.decay * math.log1p(once))

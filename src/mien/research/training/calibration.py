@@ -39,6 +39,9 @@ FEWEST, MOST = 300, 600
 TAKEN = {"web": 2400, "All-Age-Faces": 800}
 """The cohort takes so many people of these sets."""
 
+FAMILIES, RELATIVES = 10, 1.5 * FALSE_ACCEPT_RATE
+"""So many families make a trial gallery, and this share of their other members may get a name."""
+
 MOST_NUMBERS = 1_800_000
 """A cohort of long vectors is thinned to this, to keep it quick and small."""
 
@@ -64,6 +67,12 @@ class Shot:
     kind: str
     in_cohort: bool
     copy: str | None = None
+
+    @property
+    def family(self) -> str:
+        """The family of a photo from Families in the Wild, or nothing."""
+        folders = self.source.parts[-4:-1] if isinstance(self.source, Path) else ("",)
+        return folders[1] if folders[0] == "fiw" else ""
 
 
 def scanned(pixels: Array, landmarks: Array, rng: np.random.Generator, chance: float) -> Array:
@@ -108,11 +117,12 @@ def held_out(data: Path) -> list[Shot]:
 
 @dataclass(frozen=True)
 class Described:
-    """Faces as one embedder sees them, with the kind of each and which are for the cohort."""
+    """Faces as one embedder sees them, their kinds and families, and which are for the cohort."""
 
     faces: Sample
     kinds: Array
     in_cohort: Array
+    families: Array
     usual_length: float
 
 
@@ -137,16 +147,17 @@ def describe(shots: list[Shot], embedders: Sequence[Embedder], locator: Locator)
 
     if not (rows := [row for found in spread(read, shots) for row in found]):
         raise DataError("found no face among the people set aside")
-    persons, kinds, in_cohort = (
+    persons, kinds, in_cohort, families = (
         np.array([getattr(shot, name) for shot, _, _ in rows])
-        for name in ("person", "kind", "in_cohort")
+        for name in ("person", "kind", "in_cohort", "family")
     )
     described = []
     for outputs in zip(*(outputs for _, _, outputs in rows), strict=True):
         vectors, lengths = map(np.concatenate, zip(*outputs, strict=True))
         usual = float(np.median(lengths[in_cohort]))
         quality = np.minimum([clear for _, clear, _ in rows], strength(lengths, usual), dtype="f4")
-        described.append(Described(Sample(vectors, quality, persons), kinds, in_cohort, usual))
+        faces = Sample(vectors, quality, persons)
+        described.append(Described(faces, kinds, in_cohort, families, usual))
     return described
 
 
@@ -161,6 +172,23 @@ def trials(cohort: Cohort, faces: Sample, count: int, rng: np.random.Generator) 
         enrolled = np.isin(faces.people, members) & (faces.ranks() < views)
         parts.append(Trial.run(cohort, faces[enrolled], faces[~enrolled]))
     return Trial.joined(parts)
+
+
+def level_of_relatives(
+    cohort: Cohort, faces: Sample, families: Array, rng: np.random.Generator
+) -> float:
+    """The score that a share `RELATIVES` reach when half of a few families are enrolled, and the
+    other half are the strangers. Without enough families, 0.
+    """
+    everyone, scores = np.unique(families[families != ""]), []
+    several = [name for name in everyone if len(np.unique(faces.people[families == name])) > 1]
+    if len(several) < 2 * FAMILIES:
+        return 0
+    for _ in range(200):
+        kin = faces[np.isin(families, rng.choice(several, FAMILIES, replace=False))]
+        member = np.isin(kin.people, rng.permutation(np.unique(kin.people))[::2])
+        scores.append(Trial.run(cohort, kin[member & (kin.ranks() < 3)], kin[~member]).scores)
+    return float(np.quantile(np.concatenate(scores), 1 - RELATIVES))
 
 
 def fit(embedder: Embedder, described: Described) -> models.Model:
@@ -188,6 +216,9 @@ def fit(embedder: Embedder, described: Described) -> models.Model:
     for kind, trial in results.items():
         named = trial.scores[~trial.known] >= fitted.threshold(FALSE_ACCEPT_RATE, trial.size)
         log.info("%s: %.1f%% of strangers named", kind, 100 * named.mean())
+    tried = (described.kinds == "web") & np.isin(everyone.people, web.people)
+    level = level_of_relatives(rest, web, described.families[tried], rng)
+    fitted = replace(fitted, kinship=max(level - fitted.threshold(FALSE_ACCEPT_RATE), 0))
     model = models.Model(embedder, Cohort(strangers.vectors), (fitted,))
     looks = fit_track_looks(replace(model, cohort=rest), web.vectors, web.people, web.quality)
     return replace(model, calibrations=(replace(fitted, track_looks=looks),))
