@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -329,6 +331,22 @@ def test_kept_guesses_are_those_that_starting_afresh_gives(library):
         query(library.path, "DELETE FROM settings WHERE key = 'guessed'")
         guessing.refresh(library._index)
         assert state(library) == kept
+
+
+def test_threads_that_load_vectors_at_once_each_get_the_right_ones(library, monkeypatch):
+    ids, wanted, _ = library.vectors(range(1, 17))
+    kept, pad = library._index.vectors(library.model.embedder), np.pad
+
+    def slowly(*arguments, **keywords):
+        padded = pad(*arguments, **keywords)
+        time.sleep(0.02 / len(padded))
+        return padded
+
+    monkeypatch.setattr(np, "pad", slowly)
+    with ThreadPoolExecutor(4) as pool:
+        rows = np.concatenate(list(pool.map(kept.keep, np.split(ids, 4))))
+    assert np.array_equal(kept.vectors[rows], wanted)
+    assert np.array_equal(kept.rows[ids], rows)
 
 
 def test_enrolling_names_the_scanned_photos_and_a_doubted_photo_waits(library, photos):

@@ -17,8 +17,11 @@ CHUNK = 4096
 WORTH_KEEPING = 0.02
 """A guess of less probability is not stored."""
 
-GROWTH = 1.25
-"""A larger gallery asks for more, so unsure guesses are made again when it has grown this much."""
+DRIFT = 0.01
+"""The threshold follows the gallery's size. Unsure guesses are made again when it moves so much."""
+
+SHAKEN = 0.1
+"""New views that are this share of a person's may upset even the sure guesses for them."""
 
 BARREN = 128
 """The search around a changed view ends when so many faces in a row are not its person's."""
@@ -49,17 +52,23 @@ def refresh(index: Index) -> None:
                 return
         work = Guessing(index, snapshot := index.snapshot())
         with db.reading():
-            basis, count = basis_of(index), len(snapshot.names)
-        is_whole = made.get("by") != basis or not (
-            len(snapshot.faces) and snapshot.model.calibrated
-        )
-        is_resized = is_whole or not made["people"] / GROWTH <= count <= made["people"] * GROWTH
-        work.everything() if is_whole else work.after(stale, everyone=is_resized)
+            basis = basis_of(index)
+        can_name = len(snapshot.faces) and snapshot.model.calibrated
+        threshold = snapshot.recognizer.matcher.threshold(FALSE_ACCEPT_RATE) if can_name else 0
+        is_whole = made.get("by") != basis or not can_name
+        has_moved = is_whole or abs(threshold - made["threshold"]) > DRIFT * threshold
+        if not is_whole:
+            work.after(stale, threshold, everyone=has_moved)
+        elif can_name:
+            work.everything()
 
         def save() -> None:
             rows = [row for row in work.rows.values() if row]
             if guesses.save(db, stale, None if is_whole else list(work.rows), rows):
-                db.set("guessed", {"by": basis, "people": count if is_resized else made["people"]})
+                db.set(
+                    "guessed",
+                    {"by": basis, "threshold": threshold if has_moved else made["threshold"]},
+                )
 
         db.cache(save)
 
@@ -73,21 +82,20 @@ class Guessing:
     rows: dict[int, Row | None] = field(default_factory=dict)
 
     def everything(self) -> None:
-        """Match every face, if there is anybody to name."""
-        if len(self.snapshot.faces) and self.snapshot.model.calibrated:
-            with self.index.db.reading():
-                found = guesses.open_pictures(self.index.db)
-            self.match(*found)
+        """Match every face."""
+        with self.index.db.reading():
+            found = guesses.open_pictures(self.index.db)
+        self.match(*found)
 
-    def after(self, stale: guesses.Stale, *, everyone: bool) -> None:
+    def after(self, stale: guesses.Stale, least: float, *, everyone: bool) -> None:
         """Match the faces that some changes reach; with `everyone`, every unsure guess too."""
         db, snapshot = self.index.db, self.snapshot
         new = np.isin(snapshot.faces, stale.faces)
         gainers = np.unique(snapshot.owners if everyone else snapshot.owners[new]).tolist()
-        least = snapshot.recognizer.matcher.threshold(FALSE_ACCEPT_RATE)
+        shaken = np.bincount(snapshot.owners, new) > SHAKEN * np.bincount(snapshot.owners)
+        upset = stale.losers + np.flatnonzero(shaken).tolist()
         with db.reading():
-            upset = gainers or stale.losers
-            others = guesses.in_doubt(db, stale.losers, gainers, least) if upset else []
+            others = guesses.in_doubt(db, upset, gainers, least) if upset or gainers else []
         self.match_around(stale.faces, others)
         if (changed := new | np.isin(snapshot.owners, stale.losers)).any():
             self.search(np.unique(snapshot.owners[changed]).tolist(), snapshot.views[changed])
@@ -97,7 +105,7 @@ class Guessing:
         db, kept = self.index.db, self.index.vectors(self.snapshot.model.embedder)
         with db.reading():
             faces = guesses.open_faces(db)
-            if len(people) == 1:  # a view of theirs cannot upset these
+            if len(people) == 1:  # these were matched above if need be
                 faces = np.setdiff1d(faces, guesses.surely(db, people[0]), assume_unique=True)
         rows = kept.keep(faces)
         nearness = nearest_cosines(

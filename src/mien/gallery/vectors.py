@@ -1,5 +1,6 @@
 """The vectors of a gallery's faces, made from their crops where the file has none."""
 
+import threading
 from collections.abc import Sequence
 from functools import partial
 
@@ -39,7 +40,7 @@ class Vectors:
         self.rows = np.empty(0, int)  # by face; -1 for one that is not kept
         self.vectors = np.empty((0, self.length), np.float32)
         self.quality = np.empty(0, np.float32)
-        self.count = 0
+        self.count, self.lock = 0, threading.Lock()
 
     def read(self, faces: Array) -> tuple[Array, Array]:
         """The faces' vectors and quality from the file; zeros for a face that has just gone."""
@@ -76,16 +77,16 @@ class Vectors:
 
     def keep(self, faces: Array) -> Array:
         """Hold the faces in memory, and give their rows in `vectors` and `quality`."""
-        self.rows = np.pad(
-            self.rows, (0, max(faces.max(initial=0) + 1 - len(self.rows), 0)), constant_values=-1
-        )
-        if len(new := np.sort(faces[self.rows[faces] < 0])):
-            vectors, quality = self.read(new)
-            self.vectors = grown(self.vectors, self.count, vectors)
-            self.quality = grown(self.quality, self.count, quality)
-            self.rows[new] = self.count + np.arange(len(new))
-            self.count += len(new)
-        return self.rows[faces]
+        with self.lock:
+            more = max(faces.max(initial=0) + 1 - len(self.rows), 0)
+            self.rows = np.pad(self.rows, (0, more), constant_values=-1)
+            if len(new := np.sort(faces[self.rows[faces] < 0])):
+                vectors, quality = self.read(new)
+                self.vectors = grown(self.vectors, self.count, vectors)
+                self.quality = grown(self.quality, self.count, quality)
+                self.rows[new] = self.count + np.arange(len(new))
+                self.count += len(new)
+            return self.rows[faces]
 
     def take(self, faces: Array) -> tuple[Array, Array]:
         """The faces' vectors and quality: from memory, once anything is kept there."""

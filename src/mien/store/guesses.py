@@ -47,15 +47,15 @@ def open_pictures(db: Database) -> tuple[Array, ...]:
     return table(db, f"id; {SHOT}", f"faces WHERE {GUESSABLE}")
 
 
-def in_doubt(db: Database, losers: list[int], gainers: list[int], least: float) -> list[int]:
-    """The guesses for people who have lost a face; the unsure ones for people who have gained one;
+def in_doubt(db: Database, upset: list[int], gainers: list[int], least: float) -> list[int]:
+    """All the guesses for the people who are `upset`; the unsure ones for those who gained a face;
     and those that score the `least` for a name but have none, as when two people fit.
     """
     return db.column(
         f"SELECT face FROM guesses WHERE person {IN} UNION "
         f"SELECT face FROM guesses WHERE person {IN} AND {UNSURE} UNION "
         "SELECT face FROM guesses WHERE NOT named AND score >= ?",
-        listed(losers),
+        listed(upset),
         listed(gainers),
         least,
     )
