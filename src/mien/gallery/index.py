@@ -94,11 +94,8 @@ class Index:
 
     def revision(self) -> int | None:
         """A number that changes with anything in a snapshot, or None without a file."""
-        with self.db.lock:
-            if not self.db.exists():
-                return None
-            with self.db.reading():
-                return int(self.db.setting("revision"))
+        with self.db.lock, self.db.explained():
+            return int(self.db.setting("revision")) if self.db.exists() else None
 
     def snapshot(self) -> Snapshot:
         """The gallery as it stands."""

@@ -52,7 +52,7 @@ class Vectors:
             if len(found[0]) < len(part):
                 self.describe(np.setdiff1d(part, found[0]).tolist())
                 found = self.stored(part)
-            rows = start + np.flatnonzero(np.isin(part, found[0]))
+            rows = start + np.flatnonzero(np.isin(part, found[0], assume_unique=True))
             vectors[rows], quality[rows] = found[1:]
         return vectors, quality
 

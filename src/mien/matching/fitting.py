@@ -120,7 +120,7 @@ def odds(trial: Trial, onset: float, decay: float) -> tuple[float, float]:
     return max(float(fitted.coef_[0, 0]), 1.0), float(fitted.intercept_[0])
 
 
-def alike(cohort: Cohort, sample: Sample, rng: np.random.Generator) -> float:
+def alike(cohort: Cohort, sample: Sample, rng: "np.random.Generator") -> float:
     """The score with one person, whatever the quality, that a share `ALIKE` of strangers reach."""
     everyone, counts = np.unique(sample.people, return_counts=True)
     scores = []
