@@ -2,8 +2,11 @@
 rows.
 """
 
-from dataclasses import replace
+import atexit
+import shutil
+import tempfile
 from functools import cache
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -63,12 +66,11 @@ def benches(data):
 @cache
 def calibrated_benches(data):
     """The same, with MobileFaceNet calibrated as the shipped embedding is."""
-    ours, theirs = benches(data).values()
-    (described,) = calibration.describe(
-        calibration.held_out(data), [theirs.model.embedder], Locator()
-    )
-    model = calibration.fit(theirs.model.embedder, described)
-    return {"mien": ours, "with MobileFaceNet": replace(theirs, model=model)}
+    folder = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, folder)
+    file = shutil.copy(peers.mobilefacenet_file(data), folder)
+    calibration.calibrate([load_model(file).embedder], data, folder, Locator())
+    return benches(data) | {"with MobileFaceNet": Bench(model=load_model(file))}
 
 
 def both(protocol, folder, among):
