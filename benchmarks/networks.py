@@ -91,7 +91,11 @@ def iterations(data):
             )
         mien.set_threads(1)
         times = medians([partial(locator.read, pixels) for locator in locators], 50)
-    return [row | {"640x480, ms": ms} for row, ms in zip(rows, times, strict=True)]
+    scores, default = ("scenes, AP at 32 px", "eyes under 0.05, %"), rows[-1]
+    return [
+        row | {name: row[name] - default[name] for name in scores} | {"time": ms / times[-1]}
+        for row, ms in zip(rows[:-1], times, strict=False)
+    ]
 
 
 def runtimes(data):

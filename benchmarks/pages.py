@@ -19,9 +19,8 @@ def cell(value):
     if isinstance(value, dict):
         return "{mean:.1f} ({least:.0f} to {most:.0f})".format(**value)
     if isinstance(value, float):
-        decimals = (
-            0 if value == 0 or value >= 100 else 1 if value >= 10 else 2 if value >= 0.1 else 3
-        )
+        size = abs(value)
+        decimals = 0 if size == 0 or size >= 100 else 1 if size >= 10 else 2 if size >= 0.1 else 3
         return f"{value:,.{decimals}f}"
     return "" if value is None else f"{value:,}" if isinstance(value, int) else value
 

@@ -69,7 +69,10 @@ def finders(data):
         "dlib": partial(peers.dlib_finder(), pixels),
     }
     times = medians(list(calls.values()), 30)
-    return [{"call": name, "ms": ms} for name, ms in zip(calls, times, strict=True)]
+    return [
+        {"call": name, "time, over that of `mien.locate`": ms / times[0]}
+        for name, ms in zip(calls, times, strict=True)
+    ][1:]
 
 
 def small_gallery(data, folder):

@@ -9,6 +9,10 @@ from mien.faces import Array
 NEIGHBOURHOOD = 128
 """The spread around a face is taken over so many of its nearest strangers."""
 
+UNTHREADED = 1 << 18
+"""BLAS does a product of so many terms on the caller's thread. A few faces are taken in such
+steps, since its own threads would go on spinning while the networks need the cores."""
+
 ABSENT = -2.0
 """A cosine that puts a row behind every real one."""
 
@@ -62,7 +66,10 @@ class Cohort:
         """
         size = len(self.vectors)
         cosines = np.empty((len(vectors), size + others.shape[1]), np.float32)
-        np.matmul(vectors, self.vectors.T, out=cosines[:, :size])
+        step = UNTHREADED // vectors.size if 0 < vectors.size <= UNTHREADED // 32 else size
+        for start in range(0, size, max(step, 1)):
+            part = slice(start, min(start + step, size))
+            np.matmul(vectors, self.vectors[part].T, out=cosines[:, part])
         cosines[:, size:] = others
         if self.local:
             local, cosines_there = self.vectors[-self.local :], cosines[:, size - self.local : size]
