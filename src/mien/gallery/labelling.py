@@ -22,6 +22,9 @@ Numbers = int | Iterable[int]
 
 SMALLEST_BOX = 4
 
+FORGETTING_RATE = 0.1
+"""To erase a stranger's face by mistake costs nothing, so `forget` takes those in doubt too."""
+
 
 @dataclass(frozen=True)
 class Change:
@@ -225,7 +228,8 @@ def others_of(index: Index, person: int) -> tuple[list[int], list[int]]:
         index = Index(index.db, "embedding", None)
     guessing.refresh(index)
     snapshot = index.snapshot()
-    theirs = strangers.same_as(snapshot.model, snapshot.strangers, snapshot.views_of(person))
+    views = snapshot.views_of(person)
+    theirs = strangers.same_as(snapshot.model, snapshot.strangers, views, rate=FORGETTING_RATE)
     with index.db.reading():
         (ignored,) = labels.ignored(index.db)
     if not (len(ignored) and snapshot.model.calibrated):

@@ -62,17 +62,21 @@ def people_among(shipped: Model, vectors: Array, photos: Array, albums: Array) -
 
 
 def same_as(
-    model: Model, strangers: Sample, views: Array, owners: Array | None = None
+    model: Model,
+    strangers: Sample,
+    views: Array,
+    owners: Array | None = None,
+    rate: float = FALSE_ACCEPT_RATE,
 ) -> list[int]:
     """The numbers of the strangers who are the person, or one of the people, with these views:
-    those of whose faces half would be named.
+    those of whose faces half would be named at a false accept rate.
     """
     if not (len(strangers) and len(views) and model.calibrated):
         return []
     matcher = model.matcher(views, np.zeros(len(views), int) if owners is None else owners)
     named = matcher.contenders(strangers.vectors, views)
     found = matcher.scorer(strangers.vectors[named])
-    named[named] = found.alone.max(1) >= matcher.threshold(FALSE_ACCEPT_RATE)
+    named[named] = found.alone.max(1) >= matcher.threshold(rate)
     people, rows, counts = np.unique(strangers.people, return_inverse=True, return_counts=True)
     return [int(person) for person in people[2 * np.bincount(rows, named) >= counts]]
 
