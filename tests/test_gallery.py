@@ -229,9 +229,9 @@ def test_reading_takes_no_write_lock(gallery, photos, monkeypatch):
 
 
 def test_no_lock_is_held_while_photos_are_decoded(gallery, photos, monkeypatch):
-    search, free = Pipeline.page, []
+    search, free = Pipeline.locate, []
 
-    def page(*arguments):
+    def locate(*arguments):
         with closing(sqlite3.connect(gallery.path, timeout=0)) as other:
             other.execute("BEGIN EXCLUSIVE")
         with ThreadPoolExecutor(1) as pool:
@@ -239,7 +239,7 @@ def test_no_lock_is_held_while_photos_are_decoded(gallery, photos, monkeypatch):
         return search(*arguments)
 
     mien.set_threads(1)
-    monkeypatch.setattr(Pipeline, "page", page)
+    monkeypatch.setattr(Pipeline, "locate", locate)
     gallery.enroll("s11", photos(11, 1))
     gallery.calibrate([photos(n, 1) for n in range(20, 41)])
     gallery.scan(photos(12, 1))

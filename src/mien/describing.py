@@ -113,6 +113,6 @@ def crops(
         return part
 
     if faces is None:
-        found = ((picture, Pipeline().page(picture).faces) for picture in pages(image))
+        found = ((picture, Pipeline().locate(picture)) for picture in pages(image))
     parts = found if faces is None else by_page(image, faces)
     return [cut(picture, face) for picture, some in parts for face in some]

@@ -66,15 +66,17 @@ class Pipeline:
 
     def page(self, picture: Picture) -> Analysis:
         """Every face on one page."""
+        return self.describe(picture, self.locate(picture))
+
+    def locate(self, picture: Picture) -> list[Face]:
+        """Where the faces on one page are."""
         faces = self.locator(picture)
-        if picture.page is not None:
-            faces = [replace(face, page=picture.page) for face in faces]
-        return self.describe(picture, faces)
+        return faces if picture.page is None else [replace(f, page=picture.page) for f in faces]
 
     def first_with_faces(self, image: Source) -> tuple[Picture, list[Face]]:
         """The first page that shows a face, or else the last; and its faces."""
         for picture in pages(image, self.locator.min_face):
-            if faces := Pipeline(self.locator).page(picture).faces:
+            if faces := self.locate(picture):
                 break
         return picture, faces
 
