@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from mien.cli.output import Output, Record
 from mien.faces import Array, Face
 from mien.records import NAMING as NAMING
-from mien.records import face_record
+from mien.records import picture_record
 
 PLACES = (
     "x1",
@@ -44,12 +44,8 @@ class FaceOutput(Output):
         **leading: float,
     ) -> None:
         """Print a picture's faces."""
-        head = {"path": path, **leading, "width": size[0], "height": size[1]}
-        records = [face_record(face, self.fields) for face in faces]
-        if "vector" in self.fields:
-            for record, vector in zip(records, vectors, strict=True):
-                record["vector"] = vector.astype(float).round(6).tolist()
-        self.write(head | {"faces": records}, self.rows(head, records))
+        record = {"path": path, **leading, **picture_record(size, faces, self.fields, vectors)}
+        self.write(record, self.rows(record, record["faces"]))
 
     def rows(self, head: Record, records: list[Record]) -> Iterator[Record]:
         """A row for each face, or one for a picture without any."""

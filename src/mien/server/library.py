@@ -7,10 +7,9 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request
 
 from mien.gallery.exporting import ExportReport
-from mien.records import LIBRARY
+from mien.records import LIBRARY, picture_record
 from mien.server import schemas
 from mien.server.people import changed
-from mien.server.pictures import picture_record
 from mien.server.previews import preview
 from mien.server.replies import Jpeg, Json, Refusal
 from mien.server.scans import Scan

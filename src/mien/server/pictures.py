@@ -3,7 +3,6 @@
 They read their own queries, since FastAPI's injection would double what HTTP adds to a call.
 """
 
-from collections.abc import Sequence
 from typing import Any, Self
 
 from fastapi import APIRouter, Request
@@ -11,12 +10,11 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import Field, ValidationError
 
 from mien import comparison
-from mien.faces import Face
 from mien.localization.locator import Locator
 from mien.localization.subject import Pick
 from mien.matching.calibration import check_rate
 from mien.pipeline import Pipeline
-from mien.records import NAMING, face_record
+from mien.records import NAMING, picture_record
 from mien.server import schemas
 from mien.server.replies import Json, Refusal
 from mien.server.service import Service, service_of
@@ -89,14 +87,6 @@ class Enrolling(Searching):
     pick: Pick | None = None
 
 
-def picture_record(
-    size: tuple[int, int], faces: Sequence[Face], fields: Sequence[str] = ()
-) -> dict[str, Any]:
-    """A picture as `--json` prints it, but for the path."""
-    records = [face_record(face, fields) for face in faces]
-    return {"width": size[0], "height": size[1], "faces": records}
-
-
 @router.post("/locate", response_model=schemas.Picture, openapi_extra=Searching.described("file"))
 async def locate(request: Request) -> Json:
     """Find the faces in a picture, with their eyes, nose and mouth."""
@@ -114,10 +104,7 @@ async def describe(request: Request) -> Json:
     locator = options.locator(service)
     (picture,) = await pictures(request, "file")
     analysis = await service.workers.run(lambda: service.describe(picture, locator))
-    record = picture_record(analysis.size, analysis.faces)
-    for face, vector in zip(record["faces"], analysis.vectors, strict=True):
-        face["vector"] = vector.astype(float).round(6).tolist()
-    return Json(record)
+    return Json(picture_record(analysis.size, analysis.faces, ["vector"], analysis.vectors))
 
 
 @router.post(
