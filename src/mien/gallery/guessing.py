@@ -8,7 +8,7 @@ import numpy as np
 from mien.faces import Array
 from mien.gallery.index import Index, Snapshot
 from mien.matching.calibration import FALSE_ACCEPT_RATE
-from mien.matching.matcher import thinned
+from mien.matching.matcher import nearest_cosines, thinned
 from mien.models import load_model
 from mien.store import guesses
 
@@ -32,14 +32,6 @@ Row = tuple[int, int, bool, float, float]
 def basis_of(index: Index) -> list[object]:
     """What, besides the labels, decides every guess."""
     return [load_model(**index.embedder().settings).key, index.db.setting("fit")]
-
-
-def nearest_cosines(vectors: Array, views: Array) -> Array:
-    """Each vector's cosine with the nearest of some views."""
-    nearness, step = np.empty(len(vectors), np.float32), max(2**18 // len(views), 256)
-    for start in range(0, len(vectors), step):
-        nearness[start : start + step] = (views @ vectors[start : start + step].T).max(0)
-    return nearness
 
 
 def refresh(index: Index) -> None:

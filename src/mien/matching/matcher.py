@@ -8,7 +8,7 @@ import numpy as np
 
 from mien.faces import Array
 from mien.matching.calibration import Calibration
-from mien.matching.scoring import Scorer, blocks
+from mien.matching.scoring import Scorer
 
 LEAD = 10
 SCREEN = 1024
@@ -48,13 +48,21 @@ def best_in_photo(people: Array, scores: Array, accepted: Array, photos: Array) 
     return kept
 
 
+def nearest_cosines(vectors: Array, views: Array) -> Array:
+    """Each vector's cosine with the nearest of some views."""
+    nearness, step = np.empty(len(vectors), np.float32), max(2**18 // max(len(views), 1), 256)
+    for start in range(0, len(vectors), step):
+        cosines = views @ vectors[start : start + step].T
+        nearness[start : start + step] = cosines.max(0, initial=-1)
+    return nearness
+
+
 def thinned(views: Array) -> Array:
     """At most `SCREEN` views that stand for all: a sample, and those furthest from it."""
     if len(views) <= SCREEN:
         return views
     sample = views[:: 2 * len(views) // SCREEN + 1]
-    covered = [(views[rows] @ sample.T).max(1) for rows in blocks(len(views), len(sample))]
-    return np.vstack([sample, views[np.concatenate(covered).argsort()[: SCREEN // 2]]])
+    return np.vstack([sample, views[nearest_cosines(views, sample).argsort()[: SCREEN // 2]]])
 
 
 @dataclass(frozen=True)
@@ -104,7 +112,4 @@ class Matcher:
     def contenders(self, vectors: Array, views: Array) -> Array:
         """Which faces are near enough to one of some views that they could be named after it."""
         least = min(each.least_cosine for each in self.calibrations)
-        near, views = np.zeros(len(vectors), bool), thinned(views)
-        for rows in blocks(len(vectors), len(views)):
-            near[rows] = (vectors[rows] @ views.T).max(1, initial=-1) >= least
-        return near
+        return nearest_cosines(vectors, thinned(views)) >= least
