@@ -141,6 +141,15 @@ def iou(first: Array, second: Array) -> Array:
     return shared / (box_areas(first)[:, None] + box_areas(second) - shared + 1e-9)
 
 
+def paired(fits: Array, allowed: Array) -> dict[int, int]:
+    """{row: column} for the best fits among those `allowed`, each row and column at most once."""
+    pairs: dict[int, int] = {}
+    for row, column in np.argwhere(allowed)[np.argsort(-fits[allowed], kind="stable")].tolist():
+        if row not in pairs and column not in pairs.values():
+            pairs[row] = column
+    return pairs
+
+
 def axis_of(landmarks: Array) -> tuple[Array, Array]:
     """The midpoint of the eyes, and the vector from there to the mouth.
 

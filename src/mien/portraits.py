@@ -15,7 +15,7 @@ from mien.features.quality import flaw
 from mien.localization.locator import Locator
 from mien.localization.subject import Pick, subject_of
 from mien.media.folders import pictures_in
-from mien.media.images import Source, load, read_errors
+from mien.media.images import Source, digest_of, load
 from mien.pipeline import Pipeline
 
 MOST_FACES = 50
@@ -62,8 +62,7 @@ def read_portrait(
     )
     try:
         if isinstance(image, str | os.PathLike):
-            with read_errors(), open(image, "rb") as file:
-                digest = hashlib.file_digest(file, "sha256").hexdigest()
+            digest = digest_of(image)
         elif isinstance(image, bytes):
             digest = hashlib.sha256(image).hexdigest()
         else:

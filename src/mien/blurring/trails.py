@@ -11,7 +11,7 @@ from PIL import Image
 
 from mien.blurring.lingering import Lingering
 from mien.blurring.search import LIKELY, Covers, Finder
-from mien.faces import Array, box_centres, box_sides, boxes_around, iou
+from mien.faces import Array, box_centres, box_sides, boxes_around, iou, paired
 from mien.media.pictures import Picture
 from mien.tracking.changes import Scene
 
@@ -99,11 +99,7 @@ class Trails:
         onward = last + np.tile(np.reshape([trail.shift(time) for trail in live], (-1, 2)), 2)
         near = grown(found.boxes, 2)
         fits = np.maximum(iou(near, grown(last, 2)), iou(near, grown(onward, 2)))
-        pairs = np.argwhere(fits >= LINK)
-        owners: dict[int, int] = {}
-        for n, owner in pairs[np.argsort((ages - fits)[tuple(pairs.T)])].tolist():
-            if n not in owners and owner not in owners.values():
-                owners[n] = owner
+        owners = paired(fits - ages, fits >= LINK)
         for n, row in enumerate(np.column_stack(found)):
             if n not in owners:
                 self.trails.append(Trail())

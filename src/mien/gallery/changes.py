@@ -8,9 +8,9 @@ from itertools import groupby, takewhile
 from pathlib import PurePath
 
 from mien.errors import ImageError
-from mien.gallery.reading import digest_of
 from mien.localization.locator import Locator
 from mien.media import folders
+from mien.media.images import digest_of
 from mien.store import photos
 from mien.store.database import Database
 from mien.threads import spread

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mien.errors import OptionError
-from mien.faces import Array, Face, boxes_of, iou
+from mien.faces import Array, Face, boxes_of, iou, paired
 from mien.features.embedders import Embedder
-from mien.gallery.reading import Reading, likeness, paired
+from mien.gallery.reading import Reading, likeness
 from mien.store import faces, labels, people, photos
 from mien.store.database import Database
 from mien.store.photos import Earlier, File
@@ -106,7 +106,8 @@ def carry_over(
         cosines[np.isin(ids, described)] = vectors @ new.vectors.T
     cosines[[not place.confidence for place in places]] = np.nan
     in_place = (overlap >= SAME_PLACE) & (identical | ~(cosines < RETOUCHED))
-    pairs = paired(np.where(in_place, 1 + overlap, np.nan_to_num(cosines)), REFRAMED)
+    fits = np.where(in_place, 1 + overlap, np.nan_to_num(cosines))
+    pairs = paired(fits, fits >= REFRAMED)
     for row, (face, old) in enumerate(earlier.items()):
         if row in pairs:
             photos.move_face(db, face, new.faces[pairs[row]])

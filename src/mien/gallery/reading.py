@@ -1,17 +1,16 @@
 """What a scan makes of one file, wherever that runs: its faces, its tags and its hashes."""
 
-import hashlib
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 from PIL import Image
 
 from mien.errors import DataError, ImageError, VideoError
-from mien.faces import Array, boxes_of, coverings, iou
+from mien.faces import Array, boxes_of, coverings, iou, paired
 from mien.features.crops import THUMBNAIL
 from mien.localization.locator import Search
 from mien.media import folders
-from mien.media.images import pages, read_errors
+from mien.media.images import digest_of, pages
 from mien.media.pictures import Picture
 from mien.models import load_model
 from mien.pipeline import Analysis, Pipeline, joined
@@ -35,12 +34,6 @@ class Reading:
     error: str | None = None
 
 
-def digest_of(path: str) -> str:
-    """A file's SHA-256."""
-    with read_errors(), open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def fingerprint_of(picture: Picture) -> bytes:
     """8x8 grey levels, which saving again or resizing hardly changes."""
     return picture.image.resize((64, 64), Image.Resampling.NEAREST).convert("L").reduce(8).tobytes()
@@ -52,16 +45,6 @@ def likeness(fingerprints: Array, fingerprint: bytes) -> Array:
     rows -= rows.mean(1, keepdims=True)
     rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-3
     return rows[1:] @ rows[0]
-
-
-def paired(fits: Array, least: float) -> dict[int, int]:
-    """{row: column} for the best fits from `least` up, each row and column at most once."""
-    pairs: dict[int, int] = {}
-    rows, columns = np.nonzero(fits >= least)
-    for n in np.argsort(-fits[rows, columns], kind="stable"):
-        if rows[n] not in pairs and columns[n] not in pairs.values():
-            pairs[int(rows[n])] = int(columns[n])
-    return pairs
 
 
 @dataclass(frozen=True)
@@ -107,7 +90,8 @@ class Read:
             np.array([region.box for region in regions]),
             boxes_of(reading.analysis.faces),
         )
-        pairs = paired(iou(boxes, found) * (coverings(boxes, found) >= ON_FACE), 0.1)
+        fits = iou(boxes, found)
+        pairs = paired(fits, (fits >= 0.1) & (coverings(boxes, found) >= ON_FACE))
         missed = [n for n in range(len(regions)) if n not in pairs]
         pairs |= {n: len(found) + place for place, n in enumerate(missed)}
         more = self.pipeline.describe(picture, self.pipeline.faces_at(picture, boxes[missed]))

@@ -1,5 +1,6 @@
 """The one loader: a file, bytes, a Pillow image or an array to upright 8-bit RGB."""
 
+import hashlib
 import io
 import os
 import re
@@ -79,6 +80,12 @@ def pages(source: Source, min_face: float = 0) -> Iterator[Picture]:
     yield last
     if cut_off:
         raise ImageError(f"the file is cut off after page {count}")
+
+
+def digest_of(path: str | os.PathLike[str]) -> str:
+    """A file's SHA-256."""
+    with read_errors(), open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def header_of(source: Source) -> Header:
